@@ -1,0 +1,1 @@
+"""Boxes, image loading, the store, naming layouts, splits and checks."""

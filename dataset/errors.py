@@ -1,0 +1,26 @@
+"""Failures that a user can act on."""
+
+import sys
+from importlib.util import find_spec
+
+
+class OcuboxError(Exception):
+    """One sentence that names the cause and the remedy. The app and the command line show it as it is."""
+
+
+class UnreadableImage(OcuboxError):
+    def __init__(self, path: object, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.path}: {self.reason}."
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse a feature whose optional packages are missing, without importing them."""
+    if not all(find_spec(module) for module in modules):
+        raise OcuboxError(
+            f"This needs the '{extra}' extra: in Ocubox's source folder, "
+            f'run  "{sys.executable}" -m pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Label formats, import and export."""

@@ -1,0 +1,1 @@
+"""One module for each command, named after it. Each defines `command` and imports its work lazily."""

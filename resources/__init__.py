@@ -1,0 +1,5 @@
+"""Bundled weights, demo images, icons and database layouts."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -1,0 +1,1 @@
+"""Eye renderer, detectors, the training loop, jobs, evaluation and experiments."""
