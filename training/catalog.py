@@ -1,0 +1,96 @@
+"""The models that can be trained, and what can be said of a run before it starts. No torch."""
+
+import re
+from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from dataset.boxes import Region
+from dataset.errors import OcuboxError, require_extra
+from dataset.progress import Progress
+from training.run import Run, Sample, Settings
+
+Fit = Callable[[Run, Progress], None]
+"""Train on the run's samples, from its checkpoint if it has one, and leave the model in its folder."""
+
+DEFAULT_MODEL = "ocunet"
+SIZES = range(64, 1281, 32)
+
+
+class Model(NamedTuple):
+    summary: str
+    fit: str
+    """`module:function` of a `Fit`, imported only in the worker."""
+    size: int | None = None
+    """The default input size, where the model has one."""
+    batch: int | None = None
+    can_be_pretrained: bool = False
+    fewest_images: int = 5
+    """With a box, in the train split."""
+    extra: str = "train"
+    modules: tuple[str, ...] = ("torch", "torchvision", "timm", "onnx", "safetensors")
+
+
+MODELS = {
+    "ocunet": Model(
+        "The bundled network, fine-tuned on your boxes", "training.detectors.ocunet:fit", batch=32
+    ),
+    "yolov2": Model("The paper's YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 32),
+    "fast-yolo": Model("The tiny YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 32),
+    "faster-rcnn": Model(
+        "Faster R-CNN with a feature pyramid", "training.detectors.faster_rcnn:fit", 320, 16, True
+    ),
+    "ultralytics:yolo26n": Model(
+        "An Ultralytics model by name, or your own weights file",
+        "training.detectors.ultralytics:fit",
+        320,
+        16,
+        extra="ultralytics",
+        modules=("ultralytics", "onnx"),
+    ),
+}
+"""Any other `ultralytics:NAME` is treated like the one here."""
+
+
+def find_model(name: str) -> Model:
+    model = MODELS.get(re.sub(r"^ultralytics:.+", "ultralytics:yolo26n", name))
+    if model is None:
+        raise OcuboxError(f"There is no model called '{name}': choose one of {', '.join(MODELS)}.")
+    return model
+
+
+def load_fit(name: str) -> Fit:
+    return resolve_name(find_model(name).fit)
+
+
+def learnable_regions(settings: Settings, samples: Sequence[Sample]) -> tuple[Region, ...]:
+    """The regions asked for that have a box in the train split. The model has only these."""
+    found = {mark.region for sample in samples if sample.split == "train" for mark in sample.marks}
+    return tuple(region for region in Region if region in settings.regions and region in found)
+
+
+def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
+    """Refuse a run that cannot work, before it is queued."""
+    model = find_model(settings.model)
+    require_extra(model.extra, *model.modules)
+    if settings.size is not None and settings.size not in SIZES:
+        raise OcuboxError(
+            f"The input size cannot be {settings.size}: "
+            f"use a multiple of {SIZES.step} from {SIZES[0]} to {SIZES[-1]}."
+        )
+    if any(count is not None and count < 1 for count in (settings.epochs, settings.batch)):
+        raise OcuboxError("Epochs and batch size must be at least 1: raise them, or leave them out.")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", settings.device):
+        raise OcuboxError(f"There is no device '{settings.device}': use auto, cpu, mps, cuda or cuda:N.")
+    if settings.pretrained and not model.can_be_pretrained:
+        able = ", ".join(name for name, other in MODELS.items() if other.can_be_pretrained)
+        raise OcuboxError(f"{settings.model} has no pretrained backbone: leave that off, or train {able}.")
+    boxed = sum(
+        sample.split == "train" and any(mark.region in settings.regions for mark in sample.marks)
+        for sample in samples
+    )
+    if boxed < model.fewest_images:
+        raise OcuboxError(
+            f"The train split has {boxed} images with a box for {' or '.join(settings.regions)}, "
+            f"and {settings.model} needs at least {model.fewest_images}: label more images first."
+        )
