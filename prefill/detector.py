@@ -1,0 +1,71 @@
+"""Loading a model, and running it over many files."""
+
+import os
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import resources
+from dataset.errors import OcuboxError, UnreadableImage
+from prefill.box_detector import BoxDetector
+from prefill.mask_detector import MaskDetector
+from prefill.network import Network, open_network
+from prefill.prediction import Detector, Prediction
+from prefill.spec import Kind
+from prefill.styles import Style
+
+BUNDLED_MODEL = resources.FOLDER / "ocunet.onnx"
+RUN_MODEL = "model.onnx"
+MIN_SCORE = 0.25
+_AHEAD = 4
+"""Files in hand for each thread, so that none waits for the caller."""
+
+
+def load_detector(
+    model: Path | None = None, style: str = Style.COARSE, min_score: float = MIN_SCORE
+) -> Detector:
+    """The bundled model, a run's folder or an ONNX file. Lower `min_score` to get weak guesses as well."""
+    path = model or BUNDLED_MODEL
+    if path.is_dir():
+        if not (path / RUN_MODEL).is_file():
+            raise OcuboxError(f"{path} holds no {RUN_MODEL}: give the folder of a finished run.")
+        path /= RUN_MODEL
+    elif not path.is_file():
+        raise OcuboxError(f"There is no model at {path}: give a run's folder or an ONNX file.")
+    return detector_for(open_network(path), style, min_score)
+
+
+def detector_for(network: Network, style: str = Style.COARSE, min_score: float = MIN_SCORE) -> Detector:
+    if network.spec.kind == Kind.MASKS:
+        return MaskDetector(network, Style(style), min_score)
+    return BoxDetector(network, min_score)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def detect_files(
+    detector: Detector, paths: Iterable[Path], threads: int | None = None
+) -> Generator[Prediction | UnreadableImage, None, None]:
+    """A result for each path, in order, on all cores unless told otherwise. It reads only a little ahead."""
+
+    def attempt(path: Path) -> Prediction | UnreadableImage:
+        try:
+            return detector.detect_file(path)
+        except UnreadableImage as error:
+            return error
+
+    threads = threads or usable_cores()
+    pool = ThreadPoolExecutor(threads, "detect")
+    pending: deque[Future[Prediction | UnreadableImage]] = deque()
+    try:
+        for path in paths:
+            pending.append(pool.submit(attempt, path))
+            if len(pending) > _AHEAD * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
