@@ -18,6 +18,11 @@ REGIONS = tuple(Region)
 """In the order of their class ids, which never change: from 0 in YOLO and in models, from 1 in COCO."""
 
 
+def parse_regions(choice: str) -> tuple[Region, ...]:
+    """From "both", or one region's name."""
+    return REGIONS if choice == "both" else (Region(choice),)
+
+
 class Box(NamedTuple):
     """Pixels of the upright image, zero-based, with x2 and y2 exclusive. Whole numbers in a label."""
 

@@ -1,0 +1,65 @@
+"""How boxes, regions and revisions are written in the store's columns."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import orjson
+
+from dataset.boxes import REGIONS, Box, Mark, Origin, Region
+from dataset.revisions import Revision, Verdict
+
+_REGIONS = {region.value: region for region in Region}
+_ORIGINS = {None: None} | {origin.value: origin for origin in Origin}
+
+
+def pack_marks(marks: Iterable[Mark]) -> str:
+    """JSON: a list of [region, x1, y1, x2, y2, origin, model, score]."""
+    rows = [(mark.region, *mark.box, mark.origin, mark.model, mark.score) for mark in marks]
+    return orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def unpack_marks(text: str) -> tuple[Mark, ...]:
+    return tuple(
+        [
+            Mark(_REGIONS[region], Box(x1, y1, x2, y2), _ORIGINS[origin], model, score)
+            for region, x1, y1, x2, y2, origin, model, score in orjson.loads(text)
+        ]
+    )
+
+
+@cache
+def pack_regions(regions: tuple[Region, ...]) -> int:
+    """One bit for each region, by its class id."""
+    return sum(1 << index for index, region in enumerate(REGIONS) if region in regions)
+
+
+@cache
+def unpack_regions(bits: int) -> tuple[Region, ...]:
+    return tuple(region for index, region in enumerate(REGIONS) if bits >> index & 1)
+
+
+def pack_revision(revision: Revision) -> dict[str, Any]:
+    row = revision._asdict()
+    row["parents"] = " ".join(revision.parents)
+    row["verdict"] = revision.verdict.value
+    row["marks"] = pack_marks(revision.marks)
+    row["regions"] = pack_regions(revision.regions)
+    return row
+
+
+def unpack_revision(row: Mapping[Any, Any]) -> Revision:
+    return Revision(
+        row["id"],
+        row["image_id"],
+        row["image_hash"],
+        tuple(row["parents"].split()),
+        row["author"],
+        row["time"],
+        Verdict(row["verdict"]),
+        unpack_marks(row["marks"]),
+        unpack_regions(row["regions"]),
+        row["blind"],
+        row["undoes"],
+        row["note"],
+    )

@@ -1,0 +1,91 @@
+"""The databases of a project."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import insert, select, update
+
+from dataset import codec, labels
+from dataset.boxes import Region
+from dataset.errors import OcuboxError
+from dataset.records import Database
+from dataset.schema import databases
+from dataset.store import Store
+
+_NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]')  # a name becomes a folder in exports, on any system
+
+
+def list_databases(store: Store, names: Iterable[str] = ()) -> list[Database]:
+    """Those named, or all, in the order in which they were added."""
+    with store.read() as connection:
+        rows = connection.execute(select(databases).order_by(databases.c.id)).all()
+    found = [
+        Database(**row._asdict())._replace(
+            root=store.folder / row.root, regions=codec.unpack_regions(row.regions)
+        )
+        for row in rows
+    ]
+    return choose_databases(found, names)
+
+
+def choose_databases(found: Sequence[Database], names: Iterable[str]) -> list[Database]:
+    wanted = set(names)
+    if unknown := wanted - {database.name for database in found}:
+        known = ", ".join(database.name for database in found) or "none yet"
+        raise OcuboxError(f"There is no database called '{min(unknown)}'; the project has: {known}.")
+    return [database for database in found if not wanted or database.name in wanted]
+
+
+def get_database(store: Store, name: str) -> Database:
+    return list_databases(store, [name])[0]
+
+
+def create_database(store: Store, name: str, root: Path, regions: Sequence[Region]) -> Database:
+    with store.write() as connection:
+        values = _columns(store, None, {"name": name, "root": root, "regions": regions})
+        connection.execute(insert(databases).values(style="coarse", learning={}, **values))
+        return get_database(store, name)
+
+
+def update_database(store: Store, database: Database, **changes: Any) -> Database:
+    """Change some of a database's fields, and return it as it is then."""
+    with store.write() as connection:
+        if changes:
+            values = _columns(store, database.id, changes)
+            connection.execute(update(databases).where(databases.c.id == database.id).values(values))
+        updated = next(found for found in list_databases(store) if found.id == database.id)
+        if "regions" in changes and updated.regions != database.regions:
+            labels.refresh_database(store, database.id)
+        return updated
+
+
+def usable_name(text: str) -> str:
+    return _NOT_IN_NAMES.sub("-", text)[:80].strip(" .")
+
+
+def portable_path(store: Store, path: Path) -> str:
+    """Relative if it is inside the project, so that the two can move together."""
+    path = path.resolve()
+    return (path.relative_to(store.folder) if path.is_relative_to(store.folder) else path).as_posix()
+
+
+def _columns(store: Store, database_id: int | None, fields: dict[str, Any]) -> dict[str, Any]:
+    values = dict(fields)
+    if "name" in fields:
+        name = fields["name"]
+        if not name or name != usable_name(name):
+            raise OcuboxError(
+                f"'{name}' cannot name a database; use up to 80 characters that can name a folder, "
+                'without < > : " / \\ | ? or *.'
+            )
+        if any(
+            db.name.casefold() == name.casefold() and db.id != database_id for db in list_databases(store)
+        ):
+            raise OcuboxError(f"There is a database called '{name}' already; choose another name.")
+    if "root" in fields:
+        values["root"] = portable_path(store, fields["root"])
+    if "regions" in fields:
+        values["regions"] = codec.pack_regions(tuple(fields["regions"]))
+    return values

@@ -1,0 +1,159 @@
+"""Finding images, with their labels and proposals."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
+
+from dataset import codec
+from dataset.labels import UPDATE_IMAGE
+from dataset.records import Entry, Image, Proposal
+from dataset.revisions import OPEN_STATES, State
+from dataset.schema import images
+from dataset.store import Store, batches
+
+LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
+_COLUMNS = (*LABEL_COLUMNS, "author", "drafted", "flagged", "proposal", "confidence", "model")
+_ENTRIES = select(*(images.c[name] for name in _COLUMNS))
+_BY_ID = _ENTRIES.where(images.c.id.in_(bindparam("ids", expanding=True)))
+_STATES = {state.value: state for state in State}
+_PAGE = 5000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which images. Every field that is set narrows it."""
+
+    databases: tuple[int, ...] = ()
+    states: tuple[State, ...] = ()
+    to_do: bool = False
+    """Not fully labelled, or with edits that nobody has confirmed."""
+    drafted: bool | None = None
+    flagged: bool | None = None
+    readable: bool | None = None
+    splits: tuple[str, ...] = ()
+    search: str = ""
+    """Part of the path, in any case."""
+    author: str | None = None
+    origins: tuple[str, ...] = ()
+    """Of the label's box that took the most work."""
+    proposed: bool | None = None
+    not_proposed_by: str | None = None
+    """It has no proposal, or one from a model other than this."""
+    min_confidence: float | None = None
+    max_confidence: float | None = None
+    """Exclusive."""
+
+    def condition(self) -> ColumnElement[bool]:
+        c = images.c
+        tests: list[ColumnElement[bool]] = []
+        among = ((c.database_id, self.databases), (c.state, self.states), (c.split, self.splits))
+        tests += [column.in_(values) for column, values in (*among, (c.origin, self.origins)) if values]
+        yes_or_no = (
+            (c.drafted, self.drafted),
+            (c.flagged, self.flagged),
+            (c.problem.is_(None), self.readable),
+            (c.model.is_not(None), self.proposed),
+        )
+        tests += [test if wanted else ~test for test, wanted in yes_or_no if wanted is not None]
+        if self.to_do:
+            tests.append(or_(c.state.in_(OPEN_STATES), c.drafted))
+        if self.search:
+            tests.append(c.path.icontains(self.search.replace("\\", "/"), autoescape=True))
+        if self.author is not None:
+            tests.append(c.author == self.author)
+        if self.not_proposed_by is not None:
+            tests.append(c.model.is_distinct_from(self.not_proposed_by))
+        if self.min_confidence is not None:
+            tests.append(c.confidence >= self.min_confidence)
+        if self.max_confidence is not None:
+            tests.append(c.confidence < self.max_confidence)
+        return and_(True, *tests)
+
+
+EVERYTHING = Selection()
+
+
+def page(
+    store: Store, selection: Selection, after: int | None, count: int, backwards: bool = False
+) -> list[Entry]:
+    """The next images after the one with this id, in the order in which they were added, or against it."""
+    query = _ENTRIES.where(selection.condition()).order_by(images.c.id.desc() if backwards else images.c.id)
+    if after is not None:
+        query = query.where(images.c.id < after if backwards else images.c.id > after)
+    with store.read() as connection:
+        return [_entry(row) for row in connection.execute(query.limit(count)).all()]
+
+
+def by_confidence(store: Store, selection: Selection, count: int, highest: bool = False) -> list[Entry]:
+    """The proposed images that their model is least, or most, sure of."""
+    order = images.c.confidence.desc() if highest else images.c.confidence
+    query = _ENTRIES.where(selection.condition(), images.c.confidence.is_not(None)).order_by(order)
+    with store.read() as connection:
+        return [_entry(row) for row in connection.execute(query.limit(count)).all()]
+
+
+def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:
+    """Every selected image, read a page at a time. Inside `store.read()` all pages are of one snapshot."""
+    after = None
+    while found := page(store, selection, after, _PAGE):
+        yield from found
+        after = found[-1].image.id
+
+
+def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
+    with store.read() as connection:
+        rows = [row for ids in batches(image_ids) for row in connection.execute(_BY_ID, {"ids": ids})]
+    return {row.id: _entry(row) for row in rows}
+
+
+def count(store: Store, selection: Selection = EVERYTHING) -> int:
+    with store.read() as connection:
+        return connection.scalar(select(func.count()).select_from(images).where(selection.condition())) or 0
+
+
+def tally(store: Store, selection: Selection, *columns: str) -> Counter[tuple[Any, ...]]:
+    """How many selected images have each combination of values in these columns of `schema.images`."""
+    keys = [images.c[name] for name in columns]
+    with store.read() as connection:
+        rows = connection.execute(select(func.count(), *keys).where(selection.condition()).group_by(*keys))
+        return Counter({tuple(values): total for total, *values in rows})
+
+
+def save_proposals(store: Store, proposals: Iterable[tuple[int, Proposal]]) -> None:
+    """Replace the proposals of the images with these ids. Labels and drafts are not touched."""
+    update_images(
+        store,
+        [
+            {
+                "image_id": i,
+                "proposal": codec.pack_marks(marks),
+                "confidence": float(confidence),
+                "model": model,
+            }
+            for i, (marks, confidence, model) in proposals
+        ],
+    )
+
+
+def update_images(store: Store, changes: Sequence[dict[str, Any]]) -> None:
+    """Set facts such as `subject` and `split`. Each change has an `image_id` and the same other keys."""
+    if changes:
+        with store.write() as connection:
+            connection.execute(UPDATE_IMAGE, changes)
+
+
+def label_entry(row: Sequence[Any], *rest: Any) -> Entry:
+    """From a row that starts with `LABEL_COLUMNS`."""
+    state, marks, regions = row[12:15]
+    return Entry(
+        Image._make(row[:12]), _STATES[state], codec.unpack_marks(marks), codec.unpack_regions(regions), *rest
+    )
+
+
+def _entry(row: Sequence[Any]) -> Entry:
+    author, drafted, flagged, marks, confidence, model = row[15:]
+    proposal = None if model is None else Proposal(codec.unpack_marks(marks), confidence, model)
+    return label_entry(row, author, drafted, flagged, proposal)

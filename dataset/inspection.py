@@ -1,0 +1,41 @@
+"""Reading the facts of many image files. It runs in worker processes, so it imports no store."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from dataset.errors import UnreadableImage
+from dataset.images import inspect_image
+
+
+class FileFacts(NamedTuple):
+    path: str
+    width: int
+    height: int
+    hash: str
+    problem: str | None
+    stamp: str
+
+
+def stamp_of(file: Path) -> str:
+    """Changes whenever the file is written. Empty if it cannot be reached."""
+    try:
+        status = file.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def inspect_files(root: Path, paths: list[str]) -> list[FileFacts]:
+    return [_inspect(root / path, path) for path in paths]
+
+
+def _inspect(file: Path, path: str) -> FileFacts:
+    stamp = stamp_of(file)
+    storable = path.encode(errors="backslashreplace").decode()
+    if storable != path:
+        return FileFacts(storable, 0, 0, "", "its name is not valid Unicode, so rename it", stamp)
+    try:
+        (width, height), digest = inspect_image(file)
+    except UnreadableImage as error:
+        return FileFacts(path, 0, 0, "", error.reason, stamp)
+    return FileFacts(path, width, height, digest, None, stamp)

@@ -1,0 +1,45 @@
+"""Spreading pure-Python work on many files over the machine's cores."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def map_chunks(work: Callable[[T], R], chunks: Iterable[T], alone: int = 4) -> Iterator[R]:
+    """`work` on each chunk, in order. The first `alone` chunks are done here, so that small jobs start no
+    processes and large ones give their first results at once."""
+    remaining = iter(chunks)
+    yield from map(work, islice(remaining, alone))
+    workers = min(os.cpu_count() or 1, 8)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    running: deque[Future[R]] = deque()
+    try:
+        for chunk in remaining:
+            running.append(pool.submit(work, chunk))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """End when the parent does, however it ends, and leave Ctrl+C to it."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()

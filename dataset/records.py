@@ -1,0 +1,113 @@
+"""What the store hands out."""
+
+import time
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dataset.boxes import Mark, Region, Size, snap_marks
+from dataset.revisions import Revision, State, Verdict, heads, new_id
+
+MISSING = "the file is missing"
+"""The problem of an image whose file is not where it was."""
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    TEST = "test"
+    VAL = "val"
+
+
+class Database(NamedTuple):
+    """A named collection of images."""
+
+    id: int
+    name: str
+    root: Path
+    regions: tuple[Region, ...]
+    """The regions that people label in it."""
+    layout: str | None
+    """A known layout's name, or a pattern."""
+    spectrum: str | None
+    style: str
+    model: str | None
+    """Its pre-fill model: a path, relative to the project if inside it. None is the bundled model."""
+    learning: dict[str, Any]
+    """What the pre-fill has learnt about it."""
+
+
+class Image(NamedTuple):
+    id: int
+    database_id: int
+    path: str
+    """Relative to the database's root, with forward slashes."""
+    width: int
+    height: int
+    hash: str
+    subject: str | None
+    side: str | None
+    sensor: str | None
+    spectrum: str | None
+    split: str | None
+    problem: str | None
+    """Why the file cannot be read, if it cannot."""
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    def revise(
+        self,
+        history: Sequence[Revision],
+        author: str,
+        verdict: Verdict,
+        marks: Iterable[Mark] = (),
+        regions: Iterable[Region] = (),
+        *,
+        blind: bool = False,
+        undoes: str | None = None,
+        note: str = "",
+    ) -> Revision:
+        """A new revision by someone who has seen `history`. Its boxes become whole pixels of this image."""
+        snapped = snap_marks(marks, self.size)
+        if any(mark.origin is None for mark in snapped):
+            raise ValueError("A proposal is not a label: give each box its origin.")
+        spoken = tuple(sorted({*regions, *(mark.region for mark in snapped)}))
+        return Revision(
+            new_id(),
+            self.id,
+            self.hash,
+            heads(history),
+            author,
+            time.time(),
+            verdict,
+            snapped,
+            spoken,
+            blind,
+            undoes,
+            note,
+        )
+
+
+class Proposal(NamedTuple):
+    """A model's boxes for an image. Not a label."""
+
+    marks: tuple[Mark, ...]
+    confidence: float
+    model: str
+
+
+class Entry(NamedTuple):
+    """An image, with what its revisions say now and its proposal."""
+
+    image: Image
+    state: State
+    marks: tuple[Mark, ...]
+    regions: tuple[Region, ...]
+    """The regions that are done."""
+    author: str | None = None
+    drafted: bool = False
+    """It has edits that nobody has confirmed."""
+    flagged: bool = False
+    proposal: Proposal | None = None

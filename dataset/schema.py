@@ -1,0 +1,132 @@
+"""The store's tables as they are today. Every change here needs a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+)
+
+metadata = MetaData()
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+
+databases = Table(
+    "databases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("root", Text, nullable=False),
+    Column("regions", Integer, nullable=False),
+    Column("layout", Text),
+    Column("spectrum", Text),
+    Column("style", Text, nullable=False),
+    Column("model", Text),
+    Column("learning", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+images = Table(
+    "images",
+    metadata,
+    # Never reused, so that a hand-out can name an image by it.
+    Column("id", Integer, primary_key=True),
+    Column("database_id", ForeignKey("databases.id", ondelete="CASCADE"), nullable=False),
+    Column("path", Text, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("subject", Text),
+    Column("side", Text),
+    Column("sensor", Text),
+    Column("spectrum", Text),
+    Column("split", Text),
+    Column("problem", Text),
+    # The file's size and time when it was last read: if they are the same, it is not read again.
+    Column("stamp", Text, nullable=False),
+    # What the image's revisions say, kept here for speed and rewritten whenever one is added.
+    Column("state", Text, nullable=False, server_default="todo"),
+    Column("marks", Text, nullable=False, server_default="[]"),
+    Column("regions", Integer, nullable=False, server_default="0"),
+    Column("author", Text),
+    Column("origin", Text),
+    Column("drafted", Boolean, nullable=False, server_default=false()),
+    Column("flagged", Boolean, nullable=False, server_default=false()),
+    # The latest proposal, as the model made it.
+    Column("proposal", Text),
+    Column("confidence", Double),
+    Column("model", Text),
+    UniqueConstraint("database_id", "path"),
+    Index("images_by_state", "state", "id"),
+    Index("images_by_confidence", "state", "confidence"),
+    Index("images_by_database", "database_id", "id"),
+    Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
+    sqlite_autoincrement=True,
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    # The order of arrival in this store, which has parents before their children.
+    Column("position", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("image_id", ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("image_hash", Text, nullable=False),
+    Column("parents", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("marks", Text, nullable=False),
+    Column("regions", Integer, nullable=False),
+    Column("blind", Boolean, nullable=False),
+    Column("undoes", Text),
+    Column("note", Text, nullable=False),
+)
+
+releases = Table(
+    "releases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("time", Double, nullable=False),
+    Column("databases", JSON, nullable=False),
+)
+
+# Copies of labelled rows of `images`. They outlive the removal of a database, so they have no key to it.
+released = Table(
+    "released",
+    metadata,
+    Column("release_id", ForeignKey("releases.id", ondelete="CASCADE"), primary_key=True),
+    Column("id", Integer, primary_key=True),
+    Column("database_id", Integer, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("subject", Text),
+    Column("side", Text),
+    Column("sensor", Text),
+    Column("spectrum", Text),
+    Column("split", Text),
+    Column("problem", Text),
+    Column("state", Text, nullable=False),
+    Column("marks", Text, nullable=False),
+    Column("regions", Integer, nullable=False),
+)
+
+# Digests of forgotten subjects and of their images' contents, so that adding a folder does not bring them back.
+forgotten = Table("forgotten", metadata, Column("digest", Text, primary_key=True))

@@ -1,0 +1,179 @@
+"""Transactions on a project's store, in SQLite or PostgreSQL. One writer at a time; readers never wait."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, insert, select
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from dataset.errors import OcuboxError
+from dataset.schema import settings
+
+T = TypeVar("T")
+
+STORE_FILE = "ocubox.sqlite"
+PATIENCE = 3600.0
+"""Seconds that a write waits for another, such as a long import."""
+
+_WRITER_LOCK = 0x0C0B0C  # the key of the PostgreSQL advisory lock that writers take in turn
+
+
+class StoreError(OcuboxError):
+    """The store could not be read or written. Nothing of the failed transaction is kept."""
+
+
+class StoreBusy(StoreError):
+    """Another writer has the store, or its server is out of reach. Trying later may work."""
+
+
+def sqlite_engine(file: Path) -> Engine:
+    # With isolation_level None the driver begins no transactions of its own: `Store` does.
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)),
+        connect_args={"isolation_level": None, "timeout": 10},
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
+
+    return engine
+
+
+def server_engine(url: URL) -> Engine:
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000},
+        max_overflow=-1,
+        pool_pre_ping=True,
+    )
+
+
+def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    """Lists short enough for one statement's parameters."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+class Store:
+    """Safe to share between threads. The modules of `dataset` are its API: each takes it first."""
+
+    def __init__(self, folder: Path, engine: Engine) -> None:
+        self.folder = folder
+        self.engine = engine
+        self.on_server = engine.dialect.name != "sqlite"
+        self._current = threading.local()
+
+    @property
+    def runs(self) -> Path:
+        return self.folder / "runs"
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One snapshot for everything that this thread reads inside."""
+        if current := getattr(self._current, "write", None) or getattr(self._current, "read", None):
+            yield current
+            return
+        with self._connect("read") as connection:
+            if self.on_server:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            else:
+                connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self, patience: float = PATIENCE) -> Iterator[Connection]:
+        """All or nothing, for everything that this thread writes inside."""
+        if current := getattr(self._current, "write", None):
+            yield current
+            return
+        with self._connect("write") as connection:
+            deadline = time.monotonic() + patience
+            while not self._take_turn(connection):
+                if time.monotonic() > deadline:
+                    raise StoreBusy(
+                        "Other work, such as an import, is writing to the project; try again after it."
+                    )
+            yield connection
+            connection.commit()
+
+    def setting(self, key: str, default: Any = None) -> Any:
+        """A value that everyone on the project shares."""
+        with self.read() as connection:
+            value = connection.scalar(select(settings.c.value).where(settings.c.key == key))
+        return default if value is None else value
+
+    def set_setting(self, key: str, value: Any) -> None:
+        with self.write() as connection:
+            connection.execute(delete(settings).where(settings.c.key == key))
+            connection.execute(insert(settings).values(key=key, value=value))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _connect(self, kind: str) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                setattr(self._current, kind, connection)
+                yield connection
+        except DBAPIError as error:
+            raise self._explain(error) from error
+        finally:
+            setattr(self._current, kind, None)
+
+    def _take_turn(self, connection: Connection) -> bool:
+        """Wait a moment to become the writer. Short waits keep Ctrl+C working."""
+        try:
+            if self.on_server:
+                connection.exec_driver_sql("SET LOCAL lock_timeout = 200")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            else:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+                try:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                finally:
+                    connection.exec_driver_sql("PRAGMA busy_timeout = 10000")
+        except OperationalError as error:
+            if not _code(error).startswith(("SQLITE_BUSY", "55P03")):
+                raise
+            connection.rollback()
+            return False
+        return True
+
+    def _explain(self, error: DBAPIError) -> StoreError:
+        cause = str(error.orig).strip().partition("\n")[0]
+        code = _code(error)
+        if self.on_server and isinstance(error, OperationalError):
+            return StoreBusy(
+                f"The server at {self.engine.url.host} does not take the project's work ({cause}); "
+                "check the connection, and the password in PGPASSWORD or your .pgpass file."
+            )
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return StoreError(
+                f"The store in {self.folder} is damaged ({cause}); "
+                f'bring back its last backup with: ocubox restore "{self.folder}"'
+            )
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(f"The disk that holds {self.folder} is full or failing; free some space on it.")
+        if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+            return StoreError(f"{self.folder} is read-only or gone; make it writable, or copy it elsewhere.")
+        return StoreError(f"The store in {self.folder} failed: {cause}.")
+
+
+def _code(error: DBAPIError) -> str:
+    return getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""

@@ -1,0 +1,34 @@
+import os
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from dataset.project import create_project
+from ocubox.cli import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def store(tmp_path):
+    """An empty project."""
+    with create_project(tmp_path / "project") as store:
+        yield store
+
+
+@pytest.fixture
+def ocubox():
+    """Runs a command in this process, checks that it ends as expected, and returns click's result."""
+
+    def run(*args, fails=False, input=None):
+        result = CliRunner().invoke(cli, [str(arg) for arg in args], input=input, catch_exceptions=False)
+        assert (result.exit_code != 0) == fails, result.output
+        return result
+
+    return run
