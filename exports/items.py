@@ -1,0 +1,26 @@
+"""What every writer takes and gives."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dataset.boxes import Mark, Region
+from dataset.records import Database, Image, Proposal
+
+Files = Iterator[tuple[str, bytes]]
+"""Paths inside an export, with their contents."""
+
+
+class Item(NamedTuple):
+    """An image on its way out."""
+
+    image: Image
+    database: Database
+    marks: tuple[Mark, ...]
+    regions: tuple[Region, ...]
+    """The regions that its marks speak for."""
+    proposal: Proposal | None
+    """Where the marks come from, if they are not a label."""
+    stem: str
+    """Names its files. No other image of the export has it, on any file system."""
+    file_name: str
+    """What label files call the image: its copy's name if there are copies, and else its path."""

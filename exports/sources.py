@@ -1,0 +1,107 @@
+"""Opening label files that anyone may have written, within limits."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from dataset.errors import OcuboxError
+
+MAX_TABLE_BYTES = 2_000_000_000
+"""For a file that covers many images: CSV or COCO."""
+MAX_LABELME_BYTES = 100_000_000
+"""A labelme file may hold its image too."""
+MAX_SMALL_BYTES = 2_000_000
+"""For one image's VOC or YOLO file, and for a list of classes."""
+
+
+class BadLabelFile(OcuboxError):
+    def __init__(self, file: object, cause: str) -> None:
+        super().__init__(file, cause)
+        self.file, self.cause = file, cause
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.file}: {self.cause}."
+
+
+class Sources(NamedTuple):
+    """The files that a path given for import stands for."""
+
+    root: Path
+    files: list[str]
+    """Relative to the root, with forward slashes, sorted."""
+
+    def ending(self, *suffixes: str) -> list[str]:
+        return [file for file in self.files if file.lower().endswith(suffixes)]
+
+
+def find_sources(path: Path) -> Sources:
+    """A file, or everything in and below a folder that is not hidden."""
+    path = path.resolve()
+    if path.is_file():
+        return Sources(path.parent, [path.name])
+    if not path.is_dir():
+        raise OcuboxError(f"There is no file or folder {path}; check the path.")
+    files: list[str] = []
+    for folder, folders, names in os.walk(path, onerror=_fail):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
+        files += [prefix + name for name in names if not name.startswith((".", "~$"))]
+    return Sources(path, sorted(files))
+
+
+def _fail(error: OSError) -> None:
+    raise BadLabelFile(error.filename, str(error.strerror).lower())
+
+
+def read_bytes(file: Path | str, limit: int) -> bytes:
+    try:
+        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path for each small file costs as much as reading it
+            if os.fstat(stream.fileno()).st_size > limit:
+                raise BadLabelFile(file, f"it is larger than the limit of {limit // 10**6:,} MB")
+            return stream.readall()
+    except OSError as error:
+        raise BadLabelFile(file, str(error.strerror).lower()) from None
+
+
+def read_text(file: Path | str, limit: int) -> str:
+    try:
+        return read_bytes(file, limit).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadLabelFile(file, "it is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
+
+
+def read_json(file: Path | str, limit: int) -> Any:
+    """orjson refuses nesting deeper than 1,024."""
+    try:
+        return orjson.loads(read_text(file, limit))
+    except orjson.JSONDecodeError as error:
+        raise BadLabelFile(file, f"it is not valid JSON ({error.msg}, at line {error.lineno})") from None
+
+
+def number(value: Any) -> float:
+    """A finite number, from a number or its text, with a decimal point or comma."""
+    try:
+        found = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        found = math.nan
+    if not -1e12 < found < 1e12:
+        raise ValueError("a number is missing" if value in (None, "") else f"{value!r:.40} is not a number")
+    return found
+
+
+@contextmanager
+def understanding(file: Path | str, kind: str) -> Iterator[None]:
+    """Turn the failures of picking a parsed file apart into a sentence about that file."""
+    try:
+        yield
+    except KeyError as error:
+        raise BadLabelFile(file, f"an entry has no {error}, which {kind} needs") from None
+    except ValueError as error:
+        raise BadLabelFile(file, str(error)) from None
+    except (TypeError, AttributeError, IndexError):
+        raise BadLabelFile(file, f"it is not laid out as {kind} is") from None
