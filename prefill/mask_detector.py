@@ -78,12 +78,7 @@ class MaskDetector:
     def _window(self, eye: _Sighting, size: Size) -> Box | None:
         if not (self._network.spec.second_look and eye.iris):
             return None
-        across = max(eye.iris.box.width, eye.iris.box.height)
-        if across >= SMALL_IRIS * max(size):
-            return None
-        x, y = eye.iris.box.centre
-        reach = max(across * WINDOW_IRISES, eye.periocular.box.width * 1.3 if eye.periocular else 0) / 2
-        return clip(Box(x - reach, y - reach * 0.85, x + reach, y + reach * 0.65), size)
+        return close_up(eye.iris.box, eye.periocular.box if eye.periocular else None, size)
 
     def _look_again(self, picture: Picture, eye: _Sighting, window: Box | None) -> _Sighting | None:
         """The same eye from close up, or None if it turns out to be no eye."""
@@ -116,6 +111,16 @@ class MaskDetector:
         parts = {Layer.IRIS: eye.iris, Layer.PERIOCULAR: eye.periocular}
         expected = [blob for layer, blob in parts.items() if layer in self._network.spec.layers]
         return min(blob.score if blob else empty_confidence(0) for blob in expected)
+
+
+def close_up(iris: Box, periocular: Box | None, size: Size) -> Box | None:
+    """The window for a second look at an eye, or None if the eye is large enough already."""
+    across = max(iris.width, iris.height)
+    if across >= SMALL_IRIS * max(size):
+        return None
+    x, y = iris.centre
+    reach = max(across * WINDOW_IRISES, periocular.width * 1.3 if periocular else 0) / 2
+    return clip(Box(x - reach, y - reach * 0.85, x + reach, y + reach * 0.65), size)
 
 
 def _credible(blobs: list[Blob]) -> list[Blob]:

@@ -9,6 +9,7 @@ import onnx
 import torch
 from torch import nn
 
+from dataset.files import replacing
 from prefill.spec import METADATA_KEY, ModelSpec, Resize
 
 OPSET = 17
@@ -42,6 +43,5 @@ def export_onnx(network: nn.Module, spec: ModelSpec, path: Path) -> None:
 def save_onnx(model: onnx.ModelProto, spec: ModelSpec, path: Path) -> None:
     """Replace the model's metadata by the spec, and write it so that no reader sees half of it."""
     onnx.helper.set_model_props(model, {METADATA_KEY: spec.to_json()})
-    aside = path.with_name(f"{path.name}.part")
-    aside.write_bytes(model.SerializeToString())
-    aside.replace(path)
+    with replacing(path) as aside:
+        aside.write_bytes(model.SerializeToString())
