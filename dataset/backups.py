@@ -1,9 +1,62 @@
-"""Copies of a project's SQLite store."""
+"""Rotating copies of a project's SQLite store. A server's backups are its administrator's."""
 
+import sqlite3
+import time
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
-from dataset.store import Store
+from dataset.files import replacing
+from dataset.store import STORE_FILE, Store, sqlite_failure
+
+EVERY_SECONDS = 1800
+_KEEP_LATEST, _KEEP_DAYS = 5, 7
 
 
-def back_up(store: Store, reason: str) -> Path:
-    raise NotImplementedError
+def backup_folder(project: Path) -> Path:
+    return project / "backups"
+
+
+def list_backups(project: Path) -> list[Path]:
+    """Newest first. Each name starts with its time in UTC."""
+    return sorted(backup_folder(project).glob("[0-9]*.sqlite"), reverse=True)
+
+
+def back_up(store: Store, reason: str) -> Path | None:
+    """Copy the store while others go on using it. A damaged store never pushes out a good backup."""
+    if store.on_server:
+        return None
+    file = backup_folder(store.folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{reason}.sqlite"
+    try:
+        with (
+            replacing(file) as aside,
+            closing(sqlite3.connect(store.folder / STORE_FILE)) as source,
+            closing(sqlite3.connect(aside)) as copy,
+        ):
+            copy.execute("PRAGMA journal_mode = OFF")
+            source.backup(copy)
+            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite_failure(store.folder, "SQLITE_CORRUPT", verdict.splitlines()[-1])
+    except sqlite3.Error as error:
+        raise sqlite_failure(store.folder, error.sqlite_errorname, str(error)) from error
+    _rotate(store.folder)
+    return file
+
+
+def back_up_if_due(store: Store) -> Path | None:
+    """If the store has been written since the last backup, and that is half an hour old."""
+    last = max((file.stat().st_mtime for file in list_backups(store.folder)), default=0.0)
+    files = (store.folder / name for name in (STORE_FILE, f"{STORE_FILE}-wal"))
+    written = any(file.exists() and file.stat().st_size and file.stat().st_mtime > last for file in files)
+    return back_up(store, "automatic") if written and time.time() - last > EVERY_SECONDS else None
+
+
+def _rotate(project: Path) -> None:
+    """Keep the latest few, and the last of each recent day that has one."""
+    files = list_backups(project)
+    last_of_day = list({file.name[:8]: file for file in reversed(files)}.values())
+    for file in set(files[_KEEP_LATEST:]) - set(last_of_day[-_KEEP_DAYS:]):
+        file.unlink(missing_ok=True)
+    for leftover in backup_folder(project).glob(".*.part*"):  # of a process that was killed
+        if time.time() - leftover.stat().st_mtime > EVERY_SECONDS:
+            leftover.unlink(missing_ok=True)

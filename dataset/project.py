@@ -39,7 +39,7 @@ def open_project(folder: Path) -> Store:
     folder = folder.resolve()
     if not is_project(folder):
         raise OcuboxError(f"{folder} is not an Ocubox project; make one with: ocubox add PROJECT FOLDER")
-    _refuse_second_machine(folder)
+    refuse_second_machine(folder)
     store = Store(folder, sqlite_engine(folder / STORE_FILE))
     try:
         version = _version(store)
@@ -85,7 +85,7 @@ def _migrate(store: Store) -> None:
     store.close()
 
 
-def _refuse_second_machine(folder: Path) -> None:
+def refuse_second_machine(folder: Path) -> None:
     """SQLite's write-ahead log is unsafe across machines. It exists for as long as the store is open."""
     machine = _last_machine(folder)
     if machine not in ("", socket.gethostname()) and (folder / f"{STORE_FILE}-wal").exists():

@@ -1,9 +1,10 @@
 """What the store hands out."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from dataset.boxes import Mark, Region, Size, snap_marks
@@ -27,13 +28,13 @@ class Database(NamedTuple):
     root: Path
     regions: tuple[Region, ...]
     """The regions that people label in it."""
-    layout: str | None
+    layout: str | None = None
     """A known layout's name, or a pattern."""
-    spectrum: str | None
-    style: str
-    model: str | None
+    spectrum: str | None = None
+    style: str = "coarse"
+    model: str | None = None
     """Its pre-fill model: a path, relative to the project if inside it. None is the bundled model."""
-    learning: dict[str, Any]
+    learning: Mapping[str, Any] = MappingProxyType({})
     """What the pre-fill has learnt about it."""
 
 

@@ -116,6 +116,15 @@ class Store:
             connection.execute(delete(settings).where(settings.c.key == key))
             connection.execute(insert(settings).values(key=key, value=value))
 
+    def compact(self) -> None:
+        """Rewrite the store, so that nothing of deleted rows is left in its files."""
+        steps = ["VACUUM FULL"] if self.on_server else ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
+        with self._connect("write") as connection:
+            if self.on_server:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            for step in steps:
+                connection.exec_driver_sql(step)
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -163,16 +172,20 @@ class Store:
                 f"The server at {self.engine.url.host} does not take the project's work ({cause}); "
                 "check the connection, and the password in PGPASSWORD or your .pgpass file."
             )
-        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return StoreError(
-                f"The store in {self.folder} is damaged ({cause}); "
-                f'bring back its last backup with: ocubox restore "{self.folder}"'
-            )
-        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            return StoreError(f"The disk that holds {self.folder} is full or failing; free some space on it.")
-        if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
-            return StoreError(f"{self.folder} is read-only or gone; make it writable, or copy it elsewhere.")
-        return StoreError(f"The store in {self.folder} failed: {cause}.")
+        return sqlite_failure(self.folder, code, cause)
+
+
+def sqlite_failure(folder: Path, code: str, cause: str) -> StoreError:
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return StoreError(
+            f"The store in {folder} is damaged ({cause}); "
+            f'bring back its last backup with: ocubox restore "{folder}"'
+        )
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return StoreError(f"The disk that holds {folder} is full or failing; free some space on it.")
+    if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+        return StoreError(f"{folder} is read-only or gone; make it writable, or copy it elsewhere.")
+    return StoreError(f"The store in {folder} failed: {cause}.")
 
 
 def _code(error: DBAPIError) -> str:

@@ -36,7 +36,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
-            raise click.ClickException(f"{error.strerror or error}: {error.filename or 'see above'}.") from error
+            raise click.ClickException(
+                f"{error.strerror or error}: {error.filename or 'see above'}."
+            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

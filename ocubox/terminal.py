@@ -1,5 +1,6 @@
 """What commands share: common arguments, progress bars, warnings and tables."""
 
+import getpass
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,12 @@ from dataset.progress import Progress
 project_argument = click.argument("project", type=click.Path(path_type=Path))
 database_option = click.option(
     "--database", "databases", multiple=True, metavar="DB", help="Can be repeated. The default is all."
+)
+author_option = click.option(
+    "--author",
+    default=getpass.getuser,
+    metavar="NAME",
+    help="Who is doing this. The default is your login name.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -42,6 +49,11 @@ def progress_bar() -> Iterator[Progress]:
 
 def warn(message: str) -> None:
     click.echo(message, err=True)
+
+
+def warn_unreadable(problems: Iterable[tuple[str, str]]) -> None:
+    for path, reason in problems:
+        warn(f"Cannot read {path}: {reason}.")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ocubox.terminal import print_table, progress_bar, project_argument, warn
+from ocubox.terminal import print_table, progress_bar, project_argument, warn_unreadable
 
 
 @click.command()
@@ -47,6 +47,5 @@ def command(
         report = add_folder(
             store, folder, name, spectrum=spectrum, layout=layout, regions=wanted, progress=progress
         )
-    for path, reason in report.unreadable:
-        warn(f"Cannot read {path}: {reason}.")
+    warn_unreadable(report.unreadable)
     click.echo("\n".join(report.summary()))

@@ -1,0 +1,148 @@
+"""Frozen sets of labels and split."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Row, delete, func, insert, literal, select
+
+from dataset.boxes import REGIONS, Region, boxes_of
+from dataset.databases import choose_databases, list_databases
+from dataset.entries import LABEL_COLUMNS, Selection, iterate, label_entry
+from dataset.errors import OcuboxError
+from dataset.records import Database, Entry
+from dataset.revisions import LABEL_STATES
+from dataset.schema import images, released, releases
+from dataset.store import Store
+
+_LABELLED = Selection(states=LABEL_STATES)
+
+
+class Release(NamedTuple):
+    name: str
+    time: float
+    images: int
+
+
+class Difference(NamedTuple):
+    image_id: int
+    database: str
+    path: str
+    change: str
+
+
+def create_release(store: Store, name: str) -> Release:
+    name = name.strip()
+    with store.write() as connection:
+        if not name or any(release.name == name for release in list_releases(store)):
+            raise OcuboxError(
+                f"A release needs a name of its own, and '{name}' is empty or taken; choose another."
+            )
+        frozen = [
+            {
+                "id": database.id,
+                "name": database.name,
+                "root": str(database.root),
+                "regions": database.regions,
+            }
+            for database in list_databases(store)
+        ]
+        made = insert(releases).values(name=name, time=time.time(), databases=frozen).returning(releases.c.id)
+        rows = select(literal(connection.scalar(made)), *(images.c[column] for column in LABEL_COLUMNS))
+        connection.execute(
+            insert(released).from_select(["release_id", *LABEL_COLUMNS], rows.where(_LABELLED.condition()))
+        )
+        release = list_releases(store)[-1]
+        if not release.images:
+            raise OcuboxError("There are no labels to release; confirm or import some first.")
+        return release
+
+
+def list_releases(store: Store) -> list[Release]:
+    size = select(func.count()).where(released.c.release_id == releases.c.id).scalar_subquery()
+    with store.read() as connection:
+        rows = connection.execute(select(releases.c.name, releases.c.time, size).order_by(releases.c.id))
+        return [Release(*row) for row in rows]
+
+
+def delete_release(store: Store, name: str) -> None:
+    with store.write() as connection:
+        connection.execute(delete(releases).where(releases.c.id == _find(store, name).id))
+
+
+def release_contents(
+    store: Store, name: str | None, databases: Iterable[str] = ()
+) -> tuple[list[Database], list[Entry]]:
+    """The databases, named or all, and their labelled images, as they were. With no name, as they are now."""
+    with store.read() as connection:
+        if name is None:
+            chosen = list_databases(store, databases)
+            selection = Selection(tuple(database.id for database in chosen), LABEL_STATES)
+            return chosen, list(iterate(store, selection))
+        release = _find(store, name)
+        roots = {database.id: database.root for database in list_databases(store)}
+        frozen = [
+            Database(
+                then["id"],
+                then["name"],
+                roots.get(then["id"], Path(then["root"])),
+                tuple(map(Region, then["regions"])),
+            )
+            for then in release.databases
+        ]
+        chosen = choose_databases(frozen, databases)
+        query = select(*(released.c[column] for column in LABEL_COLUMNS)).where(
+            released.c.release_id == release.id,
+            released.c.database_id.in_([database.id for database in chosen]),
+        )
+        return chosen, [label_entry(row) for row in connection.execute(query.order_by(released.c.id))]
+
+
+def moved_since(store: Store, name: str) -> dict[int, str]:
+    """Today's path for each of a release's images whose file has moved within its database."""
+    with store.read() as connection:
+        query = select(images.c.id, images.c.path).join(released, released.c.id == images.c.id)
+        moved = query.where(released.c.release_id == _find(store, name).id, released.c.path != images.c.path)
+        return {row.id: row.path for row in connection.execute(moved)}
+
+
+def compare_releases(store: Store, first: str, second: str | None = None) -> list[Difference]:
+    """What changed from one release to another, or to the labels as they are now."""
+    with store.read():
+        (old_databases, old), (new_databases, new) = (
+            release_contents(store, name) for name in (first, second)
+        )
+    names = {database.id: database.name for database in old_databases + new_databases}
+    before, after = ({entry.image.id: entry for entry in found} for found in (old, new))
+    differences = []
+    for image_id in sorted(before.keys() | after.keys()):
+        image = (after.get(image_id) or before[image_id]).image
+        for change in _changes(before.get(image_id), after.get(image_id)):
+            differences.append(Difference(image_id, names[image.database_id], image.path, change))
+    return differences
+
+
+def _changes(old: Entry | None, new: Entry | None) -> list[str]:
+    if old is None or new is None:
+        return ["added" if new else "removed"]
+    facts = {region.value: (_describe(old, region), _describe(new, region)) for region in REGIONS}
+    facts |= {key: (getattr(old.image, key), getattr(new.image, key)) for key in ("split", "subject", "path")}
+    changes = [
+        f"{what}: {was or 'none'} -> {now or 'none'}" for what, (was, now) in facts.items() if was != now
+    ]
+    return changes + ["file replaced"] * (old.image.hash != new.image.hash)
+
+
+def _describe(entry: Entry, region: Region) -> str:
+    if region not in entry.regions:
+        return "not done"
+    return " ".join(",".join(map(str, box)) for box in sorted(boxes_of(entry.marks, region))) or "absent"
+
+
+def _find(store: Store, name: str) -> Row:
+    with store.read() as connection:
+        if row := connection.execute(select(releases).where(releases.c.name == name)).first():
+            return row
+    known = ", ".join(release.name for release in list_releases(store)) or "none yet"
+    raise OcuboxError(f"There is no release called '{name}'; the project has: {known}.")

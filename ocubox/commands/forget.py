@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from ocubox.terminal import project_argument
+
+
+@click.command()
+@project_argument
+@click.argument("subject")
+@click.option("--database", metavar="DB", help="Needed if several databases have such a subject.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def command(project: Path, subject: str, database: str | None, yes: bool) -> None:
+    """Erase a subject from the store, its releases and its backups."""
+    from dataset.forgetting import find_subject
+    from dataset.project import open_project
+    from training.consent import withdraw
+
+    with open_project(project) as store:
+        erasure = find_subject(store, subject, database)
+        question = (
+            f"Erase {len(erasure.image_ids):,} images' records of subject {subject} in {erasure.database}"
+        )
+        if not yes:
+            click.confirm(f"{question} for good? (--yes skips this)", abort=True, err=True)
+        click.echo("\n".join(withdraw(store, erasure)))

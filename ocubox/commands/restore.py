@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from ocubox.terminal import project_argument
+
+
+@click.command()
+@project_argument
+@click.argument("backup", required=False)
+def command(project: Path, backup: str | None) -> None:
+    """Recover a damaged store, or go back to BACKUP.
+
+    With no BACKUP it takes the newest, and keeps what can still be read of the edits made since.
+    """
+    from dataset.restoring import restore
+
+    restored = restore(project, backup)
+    rescued = "" if backup else f", with {restored.rescued:,} later edits rescued"
+    click.echo(
+        f"Restored {restored.backup.name}{rescued}.\nThe store that it replaces is kept as {restored.replaced}."
+    )
