@@ -35,8 +35,8 @@ MODELS = {
     "ocunet": Model(
         "The bundled network, fine-tuned on your boxes", "training.detectors.ocunet:fit", batch=32
     ),
-    "yolov2": Model("The paper's YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 32),
-    "fast-yolo": Model("The tiny YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 32),
+    "yolov2": Model("The paper's YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 16),
+    "fast-yolo": Model("The tiny YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 16),
     "faster-rcnn": Model(
         "Faster R-CNN with a feature pyramid", "training.detectors.faster_rcnn:fit", 320, 16, True
     ),
@@ -57,6 +57,12 @@ def find_model(name: str) -> Model:
     if model is None:
         raise OcuboxError(f"There is no model called '{name}': choose one of {', '.join(MODELS)}.")
     return model
+
+
+def input_side(settings: Settings) -> int:
+    side = settings.size or find_model(settings.model).size
+    assert side, "only a model with a default size asks"
+    return side
 
 
 def load_fit(name: str) -> Fit:

@@ -7,7 +7,7 @@ history.jsonl        loss and validation IoU, one line for each validation
 environment.json     versions, hardware and the recipe that the settings came to
 log.txt
 checkpoint.safetensors   where to resume from, removed at the end
-weights.safetensors, model.onnx
+model.onnx           the best weights on validation
 """
 
 import json
@@ -26,6 +26,7 @@ from filelock import FileLock, Timeout
 
 from dataset.boxes import REGIONS, Box, Mark, Region, Size
 from dataset.errors import OcuboxError
+from dataset.files import replacing
 
 FORMAT = 1
 
@@ -101,7 +102,6 @@ class Run:
         self.folder = folder.absolute()
         self.name = self.folder.name
         self.model_path = self.folder / "model.onnx"
-        self.weights_path = self.folder / "weights.safetensors"
         self.checkpoint_path = self.folder / "checkpoint.safetensors"
         self.log_path = self.folder / "log.txt"
         try:
@@ -159,6 +159,8 @@ class Run:
         except Timeout:
             raise OcuboxError(f"The run {self.name} is training already: wait, or cancel it.") from None
         with held:
+            for leftover in self.folder.glob(".*.safetensors.part"):  # of a kill in mid-write
+                leftover.unlink()
             yield
 
     def cancel(self) -> None:
@@ -183,7 +185,7 @@ class Run:
         return [Point(**json.loads(line)) for line in path.read_bytes().splitlines()] if path.exists() else []
 
     def set_history(self, points: Iterable[Point]) -> None:
-        with written_aside(self.folder / "history.jsonl") as path:
+        with replacing(self.folder / "history.jsonl") as path:
             path.write_text("".join(json.dumps(point._asdict()) + "\n" for point in points), "utf-8")
 
     def environment(self) -> dict[str, Any]:
@@ -205,22 +207,8 @@ class Run:
         return FileLock(self.folder / "worker.lock", timeout=timeout)
 
 
-@contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
-    """A path to write to, which then takes the place of `path` in one step."""
-    aside = path.with_name(f".part-{path.name}")
-    yield aside
-    for _ in range(40):
-        try:
-            aside.replace(path)
-            return
-        except PermissionError:  # Windows, while another process reads the old file
-            time.sleep(0.05)
-    aside.replace(path)
-
-
 def _write_json(path: Path, value: object) -> None:
-    with written_aside(path) as aside:
+    with replacing(path) as aside:
         aside.write_text(json.dumps(value, indent=1), "utf-8")
 
 

@@ -1,0 +1,1 @@
+"""The networks that the Train tab offers, each behind the one contract."""

@@ -1,0 +1,210 @@
+"""Ultralytics models, through the real package, sealed off from the network and from the original images."""
+
+import multiprocessing
+import os
+import shutil
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+import yaml
+from torch import Tensor, nn
+
+from dataset.errors import OcuboxError
+from dataset.files import replacing
+from dataset.images import encode_image
+from dataset.progress import Progress, tracked
+from prefill.spec import Kind, ModelSpec
+from training.catalog import find_model, input_side
+from training.detectors.contract import Detector, box_rows
+from training.detectors.geometry import around, centres, sides
+from training.devices import choose_device, reduced_precision
+from training.loop import Curves, announce, finite
+from training.onnx_export import export_onnx
+from training.run import Point, Run
+from training.samples import Feed, Samples, reading_pool
+from training.validation import Validation
+
+EPOCHS = 100
+MOST_VIEWS = 2_000_000
+"""By default, a large set gets only as many epochs as show this many images."""
+LOGGERS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
+
+
+class Wrapped(Detector):
+    """An Ultralytics network that gives rows of boxes, as our own do."""
+
+    def __init__(self, spec: ModelSpec, network: nn.Module) -> None:
+        super().__init__(spec)
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.network(images)[0]
+        if self.network.end2end:
+            return output
+        boxes = around(output[:, :2].transpose(1, 2), output[:, 2:4].transpose(1, 2))
+        return box_rows([boxes] * len(self.regions), list(output[:, 4:].unbind(1)), None)
+
+
+def fit(run: Run, progress: Progress) -> None:
+    folder = run.folder / "ultralytics"
+    seal(folder / "config")
+    settings, side = run.settings, input_side(run.settings)
+    device, samples = choose_device(settings.device), Samples(run)
+    source = _source(settings.model.partition(":")[2])
+    _keep_complete(samples, run)
+    spec = ModelSpec(Path(source).stem, Kind.BOXES, samples.layers, samples.fitted_size(side))
+    data = _write_copies(samples, spec, folder / "data", progress)
+    options = {
+        "epochs": settings.epochs or min(EPOCHS, max(5, MOST_VIEWS // len(samples.train))),
+        "batch": settings.batch or find_model(settings.model).batch,
+        "imgsz": side,
+        "amp": "bf16" if reduced_precision(device) == torch.bfloat16 else False,
+        "seed": settings.seed,
+    }
+    announce(run, samples, device, **options)
+    # A daemon, as a Dask worker is, may start no processes to load images.
+    options["workers"] = 0 if multiprocessing.current_process().daemon else 8
+    options |= {"model": source, "data": str(data), "device": str(device), "save_dir": str(folder / "train")}
+    best = _train(run, progress, Validation(samples, spec), spec, options)
+    progress("Exporting", 0, 0)
+    export_onnx(Wrapped(spec, best), spec, run.model_path)
+    shutil.rmtree(folder)
+
+
+def seal(config: Path) -> None:
+    """Import the package such that it neither reports, downloads, installs nor runs code from a file."""
+    os.environ.pop("ULTRALYTICS_API_KEY", None)
+    os.environ.update(
+        YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", ULTRALYTICS_SAFE_LOAD="1", YOLO_CONFIG_DIR=str(config)
+    )
+    matplotlib = find_spec("matplotlib")
+    assert matplotlib and matplotlib.origin
+    # A worker that has imported the package for an earlier run keeps that run's folder.
+    imported = sys.modules.get("ultralytics.utils")
+    fonts = imported.USER_CONFIG_DIR if imported else config / "Ultralytics"
+    fonts.mkdir(parents=True, exist_ok=True)
+    for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it fetches them, even offline
+        shutil.copy(Path(matplotlib.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", fonts / name)
+    from ultralytics.utils import SETTINGS
+
+    SETTINGS.update({name: False for name in LOGGERS if name in SETTINGS})
+
+
+def _source(name: str) -> str:
+    """A file of the user's weights, or the package's own description of a network to train from scratch."""
+    from ultralytics.nn.tasks import guess_model_task, yaml_model_load
+
+    if name.endswith(".pt"):
+        if not Path(name).is_file():
+            raise OcuboxError(
+                f"There is no file {name}, and Ocubox downloads no weights: give its full path."
+            )
+        return str(Path(name).resolve())
+    try:
+        known = name.replace("-", "").isalnum() and name.startswith("yolo")
+        if known and guess_model_task(yaml_model_load(f"{name}.yaml")) == "detect":
+            return f"{name}.yaml"
+    except FileNotFoundError:
+        pass
+    raise OcuboxError(f"Ultralytics has no detector '{name}': name one such as yolo26n, or a .pt file.")
+
+
+def _keep_complete(samples: Samples, run: Run) -> None:
+    """Ultralytics takes whatever has no box for background, so it can only have fully labelled images."""
+    complete = [sample for sample in samples.train if set(samples.regions) <= set(sample.regions)]
+    if not any(mark.region in samples.regions for sample in complete for mark in sample.marks):
+        raise OcuboxError(
+            "Ultralytics needs images in which both regions are labelled: "
+            "train one region at a time, or choose another model."
+        )
+    if len(complete) < len(samples.train):
+        run.log(f"{len(samples.train) - len(complete)} images that lack a region's label are left out.")
+    samples.train = complete
+
+
+def _write_copies(samples: Samples, spec: ModelSpec, folder: Path, progress: Progress) -> Path:
+    """The train split at the input's size, under numbers, and the data file that names it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for kind in ("images", "labels"):
+        (folder / kind).mkdir(parents=True)
+    feed = Feed(samples, replace(spec, channels=3))
+
+    def copy(index: int) -> None:
+        pixels, boxes, present, labelled = feed.read(index)
+        if not labelled.all():
+            return
+        shares = torch.from_numpy(boxes) / torch.tensor(spec.size * 2)
+        rows = torch.cat([centres(shares), sides(shares)], -1).tolist()
+        lines = [
+            " ".join(map(str, [row, *rows[row][eye]])) for row, eye in zip(*present.nonzero(), strict=True)
+        ]
+        (folder / f"labels/{index}.txt").write_text("\n".join(lines))
+        (folder / f"images/{index}.jpg").write_bytes(
+            encode_image(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), ".jpg")
+        )
+
+    pool = reading_pool()
+    try:
+        for _ in tracked(pool.map(copy, range(len(feed.views))), progress, "Copying images", len(feed.views)):
+            pass
+    finally:
+        pool.shutdown(cancel_futures=True)
+    names = [region.value for region in samples.regions]
+    data = {"path": str(folder), "train": "images", "val": "images", "names": names}  # we validate ourselves
+    (folder / "data.yaml").write_text(yaml.safe_dump(data))
+    return folder / "data.yaml"
+
+
+def _train(
+    run: Run, progress: Progress, validation: Validation, spec: ModelSpec, options: dict[str, Any]
+) -> nn.Module:
+    from ultralytics.models.yolo.detect import DetectionTrainer
+    from ultralytics.nn.tasks import load_checkpoint
+
+    last, best = (run.folder / "ultralytics" / name for name in ("last.pt", "best.pt"))
+    done = load_checkpoint(last)[1]["epoch"] + 1 if last.exists() else 0
+    history: list[Point] = run.history()[:done]
+    steps = 0
+
+    class Trainer(DetectionTrainer):
+        """Validates by IoU, as every other model does, and keeps checkpoints that a kill cannot cut off."""
+
+        def validate(self) -> tuple[dict[str, float], float]:
+            loss = finite(float(sum(self.tloss.values())))
+            self.improved = curves.add(self.epoch + 1, loss, validation.score(Wrapped(spec, self.ema.ema)))
+            return {}, curves.points[-1].mean_iou or 0
+
+        def save_model(self) -> bool:
+            super().save_model()
+            for kept in (best, last) if self.improved else (last,):
+                with replacing(kept) as path:
+                    shutil.copy(self.last, path)
+            return True
+
+        def read_results_csv(self) -> dict[str, list[float]]:
+            return {}  # the run has its own history
+
+        def final_eval(self) -> None:
+            """The best epoch is known already."""
+
+    def count(trainer: Any) -> None:
+        nonlocal steps
+        steps += 1
+        each = len(trainer.train_loader)
+        progress("Training", done * each + steps, trainer.epochs * each)
+
+    if done < options["epochs"]:
+        progress("Building the network", 0, 0)
+        curves = Curves(run, history)
+        if done:
+            run.log(f"Resuming after epoch {done} of {options['epochs']}.")
+        fixed = {"plots": False, "exist_ok": True, "patience": 0, "deterministic": False}
+        trainer = Trainer(overrides=options | fixed | {"resume": str(last) if done else False})
+        trainer.add_callback("on_train_batch_end", count)
+        trainer.train()
+    return load_checkpoint(best)[0]

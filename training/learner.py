@@ -1,0 +1,114 @@
+"""A network, its optimiser and its averaged weights: one step at a time, and to and from a checkpoint."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor, nn
+
+from training.augment import augment
+from training.detectors.contract import Detector, Recipe, Targets
+from training.devices import reduced_precision
+from training.samples import to_images
+
+WARM_UP = 0.06
+"""The share of the steps over which the learning rate rises. It then falls along a cosine."""
+LONGEST_AVERAGE = 2000
+"""Steps. Until then, the averaged weights follow about the last ninth of the training so far."""
+MOST_GRADIENT = 5.0
+_REHEARSALS = 2
+
+
+class Learner:
+    def __init__(self, detector: Detector, recipe: Recipe, steps: int, device: torch.device) -> None:
+        layout = torch.channels_last if device.type == "cuda" else torch.contiguous_format
+        self.detector = detector.to(device, memory_format=layout).train()  # type: ignore[call-overload]
+        self.average = copy.deepcopy(detector).requires_grad_(False).eval()
+        self.step = 0
+        self._recipe, self._steps, self._device, self._layout = recipe, steps, device, layout
+        self._precision = reduced_precision(device)
+        self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
+        self._parameters = list(detector.parameters())
+        groups = [
+            {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
+            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=device.type != "mps")
+        self._weights, self._averages = _floats(detector), _floats(self.average)
+        self._graph: tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor] | None = None
+
+    def learn(self, pixels: Tensor, targets: Targets) -> Tensor:
+        """Take a step, and give its loss without waiting for the device."""
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._learning_rate()
+        if self._device.type == "cuda":
+            loss = self._replay([pixels, *targets])
+        else:
+            self._optimiser.zero_grad()
+            loss = self._backward([part.to(self._device) for part in (pixels, *targets)])
+        self._scaler.unscale_(self._optimiser)
+        nn.utils.clip_grad_norm_(self._parameters, MOST_GRADIENT)
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        self.step += 1
+        torch._foreach_lerp_(self._averages, self._weights, max(9 / (self.step + 8), 1 / LONGEST_AVERAGE))
+        return loss
+
+    def tensors(self) -> dict[str, dict[str, Tensor]]:
+        """What a checkpoint must hold, apart from the step."""
+        moments = self._optimiser.state_dict()["state"]
+        return {
+            "detector": self.detector.state_dict(),
+            "average": self.average.state_dict(),
+            "optimiser": {f"{i}.{name}": value for i in moments for name, value in moments[i].items()},
+        }
+
+    def restore(self, step: int, tensors: dict[str, dict[str, Tensor]]) -> None:
+        self.step = step
+        self.detector.load_state_dict(tensors["detector"])
+        self.average.load_state_dict(tensors["average"])
+        state = self._optimiser.state_dict()
+        for key, value in tensors.get("optimiser", {}).items():
+            index, name = key.split(".")
+            laid_out = value.clone(memory_format=self._layout) if value.ndim == 4 else value.clone()
+            state["state"].setdefault(int(index), {})[name] = laid_out  # a fused step needs like layouts
+        self._optimiser.load_state_dict(state)
+
+    def _learning_rate(self) -> float:
+        along = (self.step + 0.5) / self._steps
+        return self._recipe.learning_rate * min(along / WARM_UP, (1 + math.cos(math.pi * along)) / 2)
+
+    def _backward(self, batch: list[Tensor]) -> Tensor:
+        images, targets = augment(to_images(batch[0]), Targets(*batch[1:]), self._recipe.augmentation)
+        mixed = self._precision is not None
+        with torch.autocast(self._device.type, self._precision, mixed, cache_enabled=False):
+            loss = self.detector.loss(images.contiguous(memory_format=self._layout), targets)
+        self._scaler.scale(loss).backward()
+        return loss.detach()
+
+    def _replay(self, batch: list[Tensor]) -> Tensor:
+        """These networks are so small that launching kernels takes longer than running them. A CUDA graph
+        launches augmentation, loss and gradients at once."""
+        self._graph = self._graph or self._record(batch)
+        graph, inputs, loss = self._graph
+        for place, part in zip(inputs, batch, strict=True):
+            place.copy_(part.pin_memory(), non_blocking=True)
+        graph.replay()
+        return loss.clone()
+
+    def _record(self, batch: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+        inputs = [part.to(self._device) for part in batch]
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(_REHEARSALS):
+                self._backward(inputs)
+                self._optimiser.zero_grad()
+        torch.cuda.current_stream().wait_stream(stream)
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            loss = self._backward(inputs)
+        return graph, inputs, loss
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
