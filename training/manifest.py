@@ -1,0 +1,133 @@
+"""Making a run from a project's labels and split."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from dataset import entries, splits
+from dataset.boxes import Mark, Region
+from dataset.databases import list_databases, usable_name
+from dataset.errors import OcuboxError
+from dataset.records import Database, Entry, Split
+from dataset.revisions import LABEL_STATES
+from dataset.store import Store
+from training.catalog import check_run
+from training.run import Run, Sample, Settings
+from training.runs import find_run
+
+
+def prepare_run(
+    store: Store,
+    name: str,
+    settings: Settings,
+    databases: Iterable[str] = (),
+    tell: Callable[[str], object] | None = None,
+) -> Run:
+    """A new run on the labels of these databases, or of all. If some have no split yet, the default split is
+    made or extended first, and the run's log and `tell` hear of it. A refusal changes nothing."""
+    folder = new_run_folder(store, name)
+    chosen = list_databases(store, databases)
+    labelled = entries.Selection(tuple(database.id for database in chosen), LABEL_STATES, readable=True)
+    sides = entries.tally(store, labelled, "database_id", "split")
+    unsplit = [database for database in chosen if sides[database.id, None]]
+    with store.write() if unsplit else store.read():
+        report = splits.split(store, unsplit) if unsplit else None
+        found = entries.iterate(store, labelled)
+        samples = build_samples(chosen, found, settings.regions, hashes_in_test(store))
+        check_run(settings, samples)
+    run = create_run(folder, settings, samples)
+    for line in [*report.summary(), *report.warnings()] if report else []:
+        run.log(f"Split: {line}")
+        if tell:
+            tell(f"Split: {line}")
+    return run
+
+
+def run_to_resume(
+    store: Store, name: str, given: Mapping[str, Any], databases: Collection[str]
+) -> Run | None:
+    """The run of this name, if the settings that are given again are its own. None if it was never made
+    and a model is given, so that a script can repeat one command until it succeeds."""
+    if "model" in given and not (store.runs / name).exists():
+        return None
+    run = find_run(store, name)
+    asked = _anchored(dataclasses.replace(run.settings, **given))
+    changed = [key for key in given if getattr(asked, key) != getattr(run.settings, key)]
+    if databases and not {sample.database for sample in run.samples} <= set(databases):
+        changed.append("database")
+    if changed:
+        raise OcuboxError(
+            f"{run.name} began with another --{changed[0]}: leave that out to resume it, or start a new run."
+        )
+    return run
+
+
+def create_run(folder: Path, settings: Settings, samples: Sequence[Sample]) -> Run:
+    """Refuse what cannot work, and otherwise make the run. It trains once it is submitted to the queue."""
+    check_run(settings, samples)
+    return Run.create(folder, _anchored(settings), samples)
+
+
+def hashes_in_test(store: Store) -> set[str]:
+    """The contents of the test images of every database, labelled or not."""
+    return {content for (content,) in entries.tally(store, entries.Selection(splits=(Split.TEST,)), "hash")}
+
+
+def build_samples(
+    databases: Iterable[Database],
+    labelled: Iterable[Entry],
+    regions: Sequence[Region],
+    held_out: Collection[str],
+) -> list[Sample]:
+    """The train and val images that speak for one of the regions. An image whose hash is held out is in
+    neither, and a copy of a train image is not in val."""
+    by_id = {database.id: database for database in databases}
+    samples = [
+        sample
+        for entry in labelled
+        if entry.image.split in (Split.TRAIN, Split.VAL) and entry.image.hash not in held_out
+        if (sample := to_sample(by_id[entry.image.database_id], entry, regions, entry.image.split)).regions
+    ]
+    trained = {sample.hash for sample in samples if sample.split == Split.TRAIN}
+    return [sample for sample in samples if sample.split == Split.TRAIN or sample.hash not in trained]
+
+
+def to_sample(database: Database, entry: Entry, regions: Sequence[Region], split: str) -> Sample:
+    image, done = entry.image, tuple(region for region in entry.regions if region in regions)
+    marks = tuple(Mark(mark.region, mark.box) for mark in entry.marks if mark.region in done)
+    path = str(database.root / image.path)
+    return Sample(path, database.name, image.hash, image.subject, image.size, split, done, marks)
+
+
+def new_run_folder(store: Store, name: str) -> Path:
+    """The folder for a name that is free, and that can name a folder on any system."""
+    if not name or name != usable_name(name) or PureWindowsPath(name).is_reserved():
+        raise OcuboxError(
+            f"'{name}' cannot name a run: use up to 80 characters that can name a folder, "
+            'without < > : " / \\ | ? or *.'
+        )
+    if name.casefold() in _taken_names(store):
+        raise OcuboxError(f"There is a run called {name} already: resume it or pick another name.")
+    return store.runs / name
+
+
+def suggest_name(store: Store, model: str) -> str:
+    """The first free name of the form `ocunet-1`."""
+    stem = usable_name(re.split(r"[:/\\]", model)[-1].removesuffix(".pt"))[:70] or "run"
+    taken = _taken_names(store)
+    return next(name for number in count(1) if (name := f"{stem}-{number}").casefold() not in taken)
+
+
+def _anchored(settings: Settings) -> Settings:
+    """With the full path of the user's own weights, since a job has another working folder."""
+    kind, _, weights = settings.model.partition(":")
+    if weights and Path(weights).is_file():
+        return dataclasses.replace(settings, model=f"{kind}:{Path(weights).resolve()}")
+    return settings
+
+
+def _taken_names(store: Store) -> set[str]:
+    return {folder.name.casefold() for folder in store.runs.glob("*")}

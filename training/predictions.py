@@ -1,0 +1,77 @@
+"""A run's boxes for images, kept in its folder by content hash, so that scoring again runs no model."""
+
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+import xxhash
+
+from dataset.boxes import REGIONS, Box, Mark
+from dataset.errors import UnreadableImage
+from dataset.files import replacing
+from dataset.images import inspect_image
+from dataset.progress import Progress, quiet, tracked
+from prefill.detector import detect_files, load_detector
+from training.metrics import WEAKEST_GUESS
+from training.run import Run
+
+Marks = tuple[Mark, ...]
+FILE = "predictions.json"
+
+
+def predict(
+    run: Run, files: Mapping[str, Path], progress: Progress = quiet, threads: int | None = None
+) -> tuple[dict[str, Marks], list[UnreadableImage]]:
+    """Run the model on files, given by their hashes, and add its boxes to those that are stored. What was
+    done is kept even if it is cancelled."""
+    found: dict[str, Marks] = {}
+    unreadable = []
+    detector = load_detector(run.folder, min_score=WEAKEST_GUESS)
+    try:
+        with closing(detect_files(detector, files.values(), threads)) as results:
+            for content, result in zip(
+                files, tracked(results, progress, "Detecting", len(files)), strict=True
+            ):
+                if isinstance(result, UnreadableImage):
+                    unreadable.append(result)
+                elif inspect_image(files[content])[1] != content:
+                    unreadable.append(
+                        UnreadableImage(files[content], "it has changed, so add its folder again")
+                    )
+                else:
+                    found[content] = tuple(mark._replace(model=None) for mark in result.marks)
+    finally:
+        if found:
+            with suppress(PermissionError):  # someone else's run can still be scored
+                store_predictions(run, stored_predictions(run) | found)
+    return found, unreadable
+
+
+def stored_predictions(run: Run) -> dict[str, Marks]:
+    """Nothing, if they came from other weights or from another release, or are damaged."""
+    try:
+        stored = orjson.loads((run.folder / FILE).read_bytes())
+    except (FileNotFoundError, orjson.JSONDecodeError):
+        return {}
+    if stored.get("source") != _source(run):
+        return {}
+    return {
+        content: tuple([Mark(REGIONS[row[0]], Box._make(row[1:5]), None, None, row[5]) for row in rows])
+        for content, rows in stored["images"].items()
+    }
+
+
+def store_predictions(run: Run, predictions: Mapping[str, Marks]) -> None:
+    images = {
+        content: [(REGIONS.index(mark.region), *mark.box, mark.score) for mark in marks]
+        for content, marks in predictions.items()
+    }
+    stored = {"source": _source(run), "images": images}
+    with replacing(run.folder / FILE) as aside:
+        aside.write_bytes(orjson.dumps(stored, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _source(run: Run) -> str:
+    return f"{version('ocubox')} {xxhash.xxh3_64_hexdigest(run.model_path.read_bytes())}"

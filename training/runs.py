@@ -1,0 +1,93 @@
+"""Finding a project's runs, and what can be done with a finished one."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dataset.databases import list_databases
+from dataset.errors import OcuboxError
+from dataset.files import replacing
+from dataset.store import Store
+from training.run import Run, State, Status
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+
+def list_runs(store: Store) -> list[Run]:
+    """Oldest first. Folders that are not runs, or are from a newer release, are passed over."""
+    runs = []
+    for file in store.runs.glob("*/run.json"):
+        with suppress(OcuboxError):
+            runs.append(Run(file.parent))
+    return sorted(runs, key=lambda run: run.created)
+
+
+def find_run(store: Store, name: str) -> Run:
+    """By its name, or by the path of its folder, which may be in another project."""
+    for folder in (store.runs / name, Path(name)):
+        if (folder / "run.json").is_file():
+            return Run(folder)
+    known = ", ".join(run.name for run in list_runs(store)) or "none yet"
+    raise OcuboxError(f"There is no run called '{name}'; the project has: {known}.")
+
+
+def databases_of(store: Store, run: Run) -> list[str]:
+    """The names of those that it was trained on. None of them, which means all, if one has been renamed."""
+    names = {sample.database for sample in run.samples}
+    return sorted(names) if names <= {database.name for database in list_databases(store)} else []
+
+
+def require_finished(run: Run) -> None:
+    status = run.state().status
+    if status != Status.FINISHED:
+        remedy = "wait for it to finish" if status in ACTIVE else "resume it first"
+        raise OcuboxError(f"The run {run.name} has no model yet ({status}): {remedy}.")
+    if not run.model_path.is_file():
+        raise OcuboxError(f"{run.model_path} is missing: put it back, or train a new run.")
+
+
+def save_model(run: Run, file: Path) -> None:
+    require_finished(run)
+    with replacing(file) as aside:
+        shutil.copyfile(run.model_path, aside)
+
+
+def delete_run(store: Store, run: Run) -> None:
+    if run.folder.resolve().parent != store.runs.resolve():
+        raise OcuboxError(f"{run.folder} is not a run of this project: delete it from its own.")
+    if run.state().status in ACTIVE:
+        raise OcuboxError(f"The run {run.name} is still in the queue: cancel it first.")
+    for database in list_databases(store):
+        if database.model and (store.folder / database.model).is_relative_to(run.folder):
+            raise OcuboxError(f"{database.name} pre-fills with {run.name}: give it another model first.")
+    (run.folder / "run.json").unlink()  # first, so that what an interruption leaves is no run
+    shutil.rmtree(run.folder)
+
+
+def best_validation(run: Run) -> float | None:
+    return max((point.mean_iou for point in run.history() if point.mean_iou is not None), default=None)
+
+
+def run_to_json(run: Run) -> dict[str, Any]:
+    about = {"run": run.name, "created": run.created, "validation_iou": best_validation(run)}
+    return about | asdict(run.settings) | run.state()._asdict()
+
+
+def describe_state(state: State) -> str:
+    """Such as "Training, 40%, 3 min left"."""
+    share = f"{100 * state.done // state.total}%" if state.total else None
+    if state.status == Status.RUNNING:
+        left = None if state.seconds_left is None else f"{format_seconds(state.seconds_left)} left"
+        return ", ".join(filter(None, (state.step, share, left)))
+    if state.status == Status.FINISHED:
+        return f"Finished in {format_seconds(state.seconds)}"
+    return state.status.capitalize() + (f" at {share}" if share else "")
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
