@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
 from dataset.boxes import REGIONS, Mark
 from exports.items import Files, Item
@@ -91,8 +91,12 @@ def write(items: Iterable[Item]) -> Files:
 
 def read(file: Path) -> list[Statement]:
     text = read_text(file, MAX_TABLE_BYTES)
-    delimiter, line, header = _find_header(file, text)
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    missing, delimiter, line, header = _find_header(text)
+    if missing:
+        raise BadLabelFile(
+            file, f"it has no column {', '.join(missing)}; give it the header {','.join(BOX_COLUMNS)}"
+        )
+    rows = _rows(text, delimiter)
     sheet = _Sheet(header, delimiter)
     try:
         for row in islice(rows, line + 1, None):
@@ -104,21 +108,34 @@ def read(file: Path) -> list[Statement]:
     return sheet.statements()
 
 
-def _find_header(file: Path, text: str) -> tuple[str, int, list[str]]:
-    """The delimiter, the header's row number and its cells. Titles and empty rows may come before it."""
-    nearest: list[str] = list(BOX_COLUMNS)
+class _Header(NamedTuple):
+    missing: list[str]
+    delimiter: str
+    row: int
+    cells: list[str]
+
+
+def has_header(text: str) -> bool:
+    return not _find_header(text).missing
+
+
+def _find_header(text: str) -> _Header:
+    """The row that comes nearest to being the header. Titles and empty rows may come before it."""
+    nearest = _Header(list(BOX_COLUMNS), ",", 0, [])
     for delimiter in ",;\t|":
-        rows = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter, skipinitialspace=True)
-        for line, row in enumerate(islice(rows, _HEADER_WITHIN)):
-            found = _columns(row)
+        for row, cells in enumerate(islice(_rows(text[:100_000], delimiter), _HEADER_WITHIN)):
+            found = _columns(cells)
             has_size = "width" in found and "height" in found and not {"x2", "y2"} & found.keys()
             missing = [name for name in BOX_COLUMNS[: 4 if has_size else 6] if name not in found]
+            if len(missing) < len(nearest.missing):
+                nearest = _Header(missing, delimiter, row, cells)
             if not missing:
-                return delimiter, line, row
-            nearest = min(nearest, missing, key=len)
-    raise BadLabelFile(
-        file, f"it has no column called {', '.join(nearest)}; give it the header {','.join(BOX_COLUMNS)}"
-    )
+                return nearest
+    return nearest
+
+
+def _rows(text: str, delimiter: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
 
 
 def _columns(header: Sequence[str]) -> dict[str, int]:

@@ -24,3 +24,5 @@ class Item(NamedTuple):
     """Names its files. No other image of the export has it, on any file system."""
     file_name: str
     """What label files call the image: its copy's name if there are copies, and else its path."""
+    found_at: str
+    """Its path today, which in a release may no longer be the image's own."""

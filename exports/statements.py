@@ -1,16 +1,20 @@
 """What every reader gives: what a label file says, before it is matched to a project's images."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from dataset.boxes import Region, Size
 from dataset.records import Split
 
+LABEL_FOLDERS = re.compile(r"labels?|annotations?|xmls?|masks?|gt|ground[ _-]?truth", re.IGNORECASE)
 _SPLITS = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), Split.VAL),
+    **dict.fromkeys(("val", "valid", "validation"), Split.VAL),
     **dict.fromkeys(("test", "testing"), Split.TEST),
 }
 
@@ -42,7 +46,7 @@ class Statement:
     split: str | None = None
     regions: tuple[Region, ...] | None = None
     """The regions that it speaks for, boxes or not, if the file says."""
-    absent: str | None = None
+    only_class: str | None = None
     """The one class that it speaks for, if it is a mask."""
     confidence: float | None = None
     """Set if the file says that it is a proposal. So is any statement whose shapes have scores."""
@@ -56,14 +60,54 @@ class Reading(NamedTuple):
 
 
 def forward(path: str) -> str:
-    return path.replace("\\", "/")
+    return path.replace("\\", "/").removeprefix("./")
+
+
+def fold(text: str) -> str:
+    """The same for texts that differ only in case, or in how their accents are encoded."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+
+
+def bounds(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float, float, float]:
+    """The corners of the box around some points."""
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 def split_called(word: str) -> str | None:
-    return _SPLITS.get(word.casefold())
+    return _SPLITS.get(word.casefold().rstrip("0123456789"))
 
 
-def split_in(path: str) -> str | None:
-    """The one split that the words of a path name, as `valid/labels` or `instances_train2017.json` do."""
-    named = {split for word in re.findall("[A-Za-z]+", path) if (split := split_called(word))}
-    return named.pop() if len(named) == 1 else None
+def split_of(root: Path, file: str) -> str | None:
+    """The split that a file's folders name, as `valid/labels` does. Above the root, only a folder with another
+    split's beside it counts, since people call all sorts of folders "test"."""
+    return _folder_split(root, file.rpartition("/")[0])
+
+
+def names_beside(root: Path, stem: str, written: str = "") -> tuple[str, ...]:
+    """The paths that an image may have, given its label file's path below the root, less the suffix. Tools leave
+    the name `written` inside such a file stale, so it only supplies the image's suffix."""
+    folder, _, name = stem.rpartition("/")
+    if (inside := written.rpartition("/")[2]).rpartition(".")[0] == name:
+        name = inside
+    return tuple([prefix + name for prefix in _prefixes(root, folder)])
+
+
+@lru_cache(maxsize=64)
+def _folder_split(root: Path, folder: str) -> str | None:
+    names = folder.split("/")[::-1] + [
+        above.name
+        for above in (root, root.parent)
+        if split_called(above.name)
+        and sum(bool(split_called(near.name)) for near in above.parent.iterdir()) > 1
+    ]
+    return next(filter(None, map(split_called, names)), None)
+
+
+@lru_cache(maxsize=64)
+def _prefixes(root: Path, folder: str) -> tuple[str, ...]:
+    above, below = (
+        [part for part in path.split("/") if part and not LABEL_FOLDERS.fullmatch(part)]
+        for path in (root.as_posix(), folder)
+    )
+    choices = (["", *above, *below], below, [part for part in below if not split_called(part)])
+    return tuple(dict.fromkeys("".join(f"{part}/" for part in parts) for parts in choices))

@@ -24,6 +24,7 @@ REUSE = 8
 POOL_BATCHES = 128
 """Scenes wait in a pool of this many batches, where new ones replace the oldest."""
 LAYER_WEIGHTS = (1.0, 0.6, 0.6, 0.3)
+SHADOW_WEIGHT = 0.5
 _MASK_CELL = 2
 """Masks are kept at half resolution. Their fractional cover still places an edge exactly."""
 
@@ -72,7 +73,7 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     for axis in (2, 3):
         shadow = masks.amax(axis)
         wrong = F.binary_cross_entropy_with_logits(logits.amax(axis), shadow, reduction="none").sum(2)
-        loss = loss + 0.5 * wrong / (shadow.sum(2) + 0.2 * shadow.shape[2])
+        loss = loss + SHADOW_WEIGHT * wrong / (shadow.sum(2) + 0.2 * shadow.shape[2])
     return loss
 
 

@@ -39,12 +39,13 @@ def _lighting(c: Canvas, coloured: Tensor, hardship: float) -> Tensor:
 
 
 def _focus(c: Canvas, images: Tensor, hardship: float) -> Tensor:
-    """Defocus and shake, which act on light itself, or the halo of a camera's sharpening."""
+    """Defocus and shake, which spread light as much as grey levels, or the halo of a camera's sharpening."""
     offsets = torch.arange(-_REACH, _REACH + 1.0, device=c.device)
     width = 0.3 + c.uniform(0, 1) ** 3 * 2.4 * hardship + 0.3 * (1 - hardship)
     sharpened = c.chance(0.15 * hardship)
     width = mix(width, c.uniform(0.7, 1.8), sharpened)
-    blurred = images.square()
+    gamma = c.uniform(1, 2)
+    blurred = images.clamp(min=1e-3) ** gamma
     for shape in ((1, -1), (-1, 1)):
         shake = 1 + c.chance(0.12 * hardship) * c.uniform(0, 1.5)
         kernel = (-((offsets / (width * shake)) ** 2) / 2).softmax(-1)
@@ -52,7 +53,7 @@ def _focus(c: Canvas, images: Tensor, hardship: float) -> Tensor:
         padding = (_REACH, _REACH, 0, 0) if shape[0] == 1 else (0, 0, _REACH, _REACH)
         padded = F.pad(blurred, padding, mode="replicate").flatten(0, 1)
         blurred = F.conv2d(padded, kernel, groups=c.count * 3).view_as(images)
-    return mix(blurred.sqrt_(), images, sharpened * c.uniform(1.2, 2.2)).clamp_(min=0)
+    return mix(blurred.pow_(1 / gamma), images, sharpened * c.uniform(1.2, 2.2)).clamp_(min=0)
 
 
 def _expose(c: Canvas, images: Tensor, coloured: Tensor, hardship: float) -> Tensor:
@@ -72,7 +73,8 @@ def _noise(c: Canvas, images: Tensor, hardship: float) -> Tensor:
     blotches = F.interpolate(
         blotches * (c.uniform(0, 1) ** 3 * 0.04 * level), images.shape[2:], mode="bilinear"
     )
-    return blotches + c.normal(c.height, c.width) * (c.uniform(0, 1) ** 3 * 0.06 * level)
+    grain = c.uniform(0, 1) ** 3 * 0.06 + c.chance(0.04 * hardship) * c.uniform(0, 0.12)
+    return blotches + c.normal(c.height, c.width) * (grain * level)
 
 
 def _print_over(c: Canvas, images: Tensor, hardship: float) -> Tensor:

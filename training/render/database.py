@@ -24,16 +24,16 @@ EVERYTHING = Recipe()
 """What the bundled model is trained on."""
 ONE_EYE = Recipe(both_eyes=0, face=0, empty=0, closed=0)
 """An open eye at any scale, position and hardship. A second one may reach into the frame."""
-PLAIN = ONE_EYE._replace(close_up=0.2, glasses=0, hardship=0)
-"""One upright eye, well lit and in focus."""
+PLAIN = ONE_EYE._replace(close_up=0, iris=(0.09, 0.16), glasses=0, hardship=0)
+"""One whole, upright eye, well lit and in focus."""
 
-_INFRARED, _COLOUR = PLAIN._replace(colour=0, hardship=0.2), PLAIN._replace(colour=1, hardship=0.2)
+_INFRARED, _COLOUR = PLAIN._replace(colour=0, hardship=0.1), PLAIN._replace(colour=1, hardship=0.1)
 _DEMO = (
     *(_INFRARED, _COLOUR) * 4,
-    _COLOUR._replace(close_up=0, both_eyes=1),
-    _INFRARED._replace(close_up=0, glasses=1),
+    _COLOUR._replace(both_eyes=1),
+    _INFRARED._replace(glasses=1),
     *(_COLOUR, _INFRARED) * 2,
-    _COLOUR._replace(close_up=0, closed=1),
+    _COLOUR._replace(closed=1),
     *(_INFRARED, _COLOUR) * 4,
     _INFRARED._replace(close_up=1),
 )

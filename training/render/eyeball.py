@@ -21,7 +21,7 @@ def paint_eyeball(c: Canvas, pose: Pose, skin: Skin) -> Tensor:
     pupil_radius = mix(c.around(0.42, 0.27), c.uniform(0.15, 0.55), pose.visible_light)
     pupil_x, pupil_y = pose.iris_x - c.around(0, 0.1), pose.iris_y - c.around(0, 0.1)
 
-    softness = mix(c.uniform(0.012, 0.06), c.uniform(0.008, 0.04), pose.visible_light)
+    softness = mix(c.uniform(0.012, 0.065), c.uniform(0.008, 0.04), pose.visible_light)
     iris = _iris(c, pose, white, torch.hypot(pupil_x, pupil_y * c.around(1, 0.08)), pupil_radius)
     image = mix(_sclera(c, pose, white), iris, pose.edge(1 - pose.radius, softness))
 
@@ -36,8 +36,10 @@ def paint_eyeball(c: Canvas, pose: Pose, skin: Skin) -> Tensor:
 
 
 def _sclera(c: Canvas, pose: Pose, white: Tensor) -> Tensor:
-    x, y = pose.x * pose.side, pose.y
+    x, y = pose.across, pose.y
     roundness = 1 - c.uniform(0.05, 0.55) * pose.along.square().clamp(max=1)
+    in_shadow = step(pose.along * c.sign() - c.uniform(0.1, 0.7), 0.15) * c.chance(0.25 * pose.hardship)
+    roundness = roundness * (1 - in_shadow * c.uniform(0.3, 0.85))
     lit = 1 + (pose.iris_x / 1.5).tanh() * c.around(0, 0.3) + c.texture(x * 1.5, y * 1.5) * 0.03
     veins = bump(c.texture(x * 1.6, y * 3.5), 0.12) * pose.resolved(12) * 0.6 + 0.6 * pose.along.square()
     redness = veins.clamp(max=1) * c.mostly_small(0.8) * (0.3 + 0.7 * pose.visible_light)
@@ -72,7 +74,7 @@ def _iris(c: Canvas, pose: Pose, white: Tensor, from_pupil: Tensor, pupil_radius
     # A lamp beside the lens lights the retina: red eye, or a bright pupil in infrared.
     dark = grey(colour) * mix(c.uniform(0.03, 0.6), c.uniform(0.1, 0.9), pose.visible_light)
     glow = mix(c.colour(1, 1, 1), c.colour(1, 0.6, 0.6), c.uniform(0, 1)) * (grey(colour) + c.uniform(0, 0.3))
-    pupil = mix(dark, glow, c.chance(0.03 + 0.12 * pose.visible_light))
+    pupil = mix(dark, glow, c.chance((0.03 + 0.15 * pose.visible_light) * pose.hardship))
     return mix(iris, pupil, pose.edge(pupil_radius - from_pupil + crypts * 0.004, c.mostly_small(0.03)))
 
 
@@ -82,7 +84,8 @@ def _reflections(c: Canvas, pose: Pose, image: Tensor, x: Tensor, y: Tensor, pup
         c.texture(x * c.uniform(1, 4), y * c.uniform(1, 3)) - c.uniform(0.2, 1.5), c.uniform(0.05, 0.5)
     )
     strength = c.mostly_small(0.5) * c.chance(0.1 + 0.45 * pose.visible_light)
-    image = image + room * cornea * (strength * c.around(1, 0.25, 3))
+    veil = c.uniform(0, 0.25) * c.chance(0.2 * pose.hardship)
+    image = image + cornea * ((room * strength + veil) * c.around(1, 0.25, 3))
 
     ring = c.chance(0.02 + 0.25 * pose.close_up)
     ring_x, ring_y = x - c.around(0, 0.1), y - c.around(0, 0.1)
@@ -93,7 +96,7 @@ def _reflections(c: Canvas, pose: Pose, image: Tensor, x: Tensor, y: Tensor, pup
     for often, spread in ((0.88, 0.7), (0.4, 0.8), (0.2, 1.6), (0.15, 1.6)):
         across, down = turn(x - c.around(0, spread), y - c.around(0.05, 0.7), c.around(0, 0.6))
         distance = torch.hypot(across, down * c.log_uniform(0.6, 1.6))
-        size = c.log_uniform(0.025, 0.11) * (1 + c.chance(0.08) * c.uniform(0, 2.5))
+        size = c.log_uniform(0.025, 0.11) * (1 + c.chance(0.08 * pose.hardship) * c.uniform(0, 2.5))
         glint = pose.edge(size - distance, size * 0.12) + bump(distance, size * 2.5) * c.mostly_small(0.25)
         glints = glints + glint * (c.chance(often) * (1 - ring) * c.uniform(0.4, 1.3))
 

@@ -24,7 +24,7 @@ def paint_brow(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tensor:
 
 
 def paint_lashes(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tensor:
-    span = step(1 - (pose.along + 0.08).abs(), 0.05)
+    span = step(1 + c.uniform(0, 0.15) - (pose.along + c.uniform(0.05, 0.3)).abs(), 0.05)
     made_up = c.chance(0.15)
     # The upper lashes grow from the lid's outer rim, which hides behind them unless seen from below.
     above = pose.upper - c.chance(0.3) * c.uniform(0.04, 0.25) * (1 - pose.droop)
@@ -36,8 +36,12 @@ def paint_lashes(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tensor:
         1 - bump(below, c.uniform(0.04, 0.14)) * (c.mostly_small(0.35) + made_up * c.uniform(0, 0.6))
     )
 
+    # Where lashes crowd over the outer corner, they merge into one dark wing beside the iris.
+    crowd = step(-pose.along - c.uniform(-0.2, 0.7), 0.15) * c.chance(0.3 * pose.hardship)
+    clear = clear * (1 - bump(above - c.around(0, 0.15), c.uniform(0.15, 0.45)) * crowd * c.uniform(0.5, 1))
+
     clumps = c.texture(pose.x * c.uniform(2, 5), pose.y * 0.3)
-    bold = c.log_uniform(0.6, 1.6) + made_up * 0.6
+    bold = c.log_uniform(0.55, 1.7) + made_up * 0.6
     sweep = c.around(-0.15, 0.8)
     rising, length = c.chance(0.8 - 0.6 * pose.droop), c.uniform(0.35, 1.2)
     falling, hang = (

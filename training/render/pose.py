@@ -6,6 +6,7 @@ coordinates serve both eyes, with x growing towards the nose.
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import torch
@@ -25,8 +26,10 @@ class Recipe(NamedTuple):
     both_eyes: float = 0.07
     face: float = 0.1
     """A small face in a photo."""
-    empty: float = 0.05
+    empty: float = 0.08
     closed: float = 0.03
+    iris: tuple[float, float] = (0.085, 0.3)
+    """The range of a single eye's iris radius, as a share of the frame's shorter side."""
     glasses: float = 0.2
     colour: float = 0.6
     """Visible light and not near infrared. Close-ups get it a third as often."""
@@ -38,6 +41,7 @@ class Recipe(NamedTuple):
 class Pose:
     visible_light: Tensor
     close_up: Tensor
+    hardship: float
     pixel: Tensor
     """The size of a pixel."""
     side: Tensor
@@ -45,6 +49,8 @@ class Pose:
     present: Tensor
     """0 where the frame holds no face at all."""
     midline: Tensor
+    across: Tensor
+    """As x, but not mirrored, for what differs between the two sides."""
     x: Tensor
     y: Tensor
     along: Tensor
@@ -75,10 +81,10 @@ class Pose:
 def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
     c = canvas
     kind = c.uniform(0, 1)
-    limits = torch.tensor([0, *recipe[:4]]).cumsum(0).tolist()
-    close_up, both, face, empty = (((kind >= limits[i]) & (kind < limits[i + 1])).float() for i in range(4))
-    hard = c.chance(mix(c.uniform(0.6, 0.6), 0.25, close_up)) * recipe.hardship
-    u, v, pixel = _frame(c, close_up, both, face, hard, recipe.hardship)
+    limits = accumulate((0, recipe.close_up, recipe.both_eyes, recipe.face, recipe.empty))
+    close_up, both, face, empty = (((kind >= low) & (kind < high)).float() for low, high in pairwise(limits))
+    hard = c.chance(0.6 - 0.4 * close_up) * recipe.hardship
+    u, v, pixel = _frame(c, close_up, both, face, hard, recipe)
 
     # An empty frame shows a cheek or a forehead, or no face at all.
     v = v + empty * c.sign() * (math.hypot(c.width, c.height) * 0.75 * pixel + 4)
@@ -86,19 +92,22 @@ def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
     side = torch.where(u < midline, 1.0, -1.0)
     x, y = midline - (u - midline).abs(), v
 
-    gaze = c.around(0, 0.55 + hard * 1.2)
+    gaze = c.around(0, 0.55 + hard * 1.45)
     along, upper, lower, outside, droop = _lids(c, x, y, hard, c.chance(recipe.closed))
     slant = c.around(0, 0.5) + c.chance(0.2) * c.uniform(0, math.pi)
     iris_x, iris_y = turn(x * side - gaze, y, slant)
-    iris_x = iris_x / (1 - 0.13 * gaze**2 * c.uniform(0.3, 1.2) - c.mostly_small(0.06 + 0.15 * hard))
+    iris_x = iris_x / (1 - 0.11 * gaze**2 * c.uniform(0.3, 1.2) - c.mostly_small(0.05 + 0.15 * hard))
     iris_x, iris_y = turn(iris_x, iris_y, -slant)
+    iris_y = iris_y * c.uniform(1, 1.08)  # the clear cornea is a little wider than it is high
     return Pose(
         visible_light=c.chance(recipe.colour * (1 - close_up * 2 / 3) if recipe.colour < 1 else 1),
         close_up=close_up,
+        hardship=recipe.hardship,
         pixel=pixel,
         side=side,
-        present=1 - empty * c.chance(0.6),
+        present=1 - empty * c.chance(0.75),
         midline=midline,
+        across=u,
         x=x,
         y=y,
         along=along,
@@ -122,15 +131,15 @@ def periocular_distance(pose: Pose) -> Tensor:
 
 
 def _frame(
-    c: Canvas, close_up: Tensor, both: Tensor, face: Tensor, hard: Tensor, hardship: float
+    c: Canvas, close_up: Tensor, both: Tensor, face: Tensor, hard: Tensor, recipe: Recipe
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each pixel's place on the face, from the middle of one eye, and the size of a pixel."""
     short, single = min(c.width, c.height), 1 - close_up - both - face
     radius = short * (
-        close_up * c.uniform(0.24, 0.46)
-        + single * c.log_uniform(0.085, 0.3)
+        close_up * c.uniform(0.24, 0.5)
+        + single * c.log_uniform(*recipe.iris)
         + both * c.log_uniform(0.045, 0.085)
-        + face * c.log_uniform(0.013, 0.05)
+        + face * c.log_uniform(0.011, 0.05)
     )
     pair = both + face
     # At ease the whole eye is in the frame. Under hardship the border may cut the iris.
@@ -140,7 +149,7 @@ def _frame(
     y = c.y - mix(c.around(0, 1), c.uniform(-1, 1), hard) * room_y.clamp(min=0.04 * short)
 
     # Pixels are not always square, and the network's input is stretched a little.
-    stretch = c.around(0, 0.2 * hardship).exp()
+    stretch = c.around(0, 0.2 * recipe.hardship).exp()
     sideways = hard * c.chance(0.04) * c.uniform(-math.pi, math.pi)
     u, v = turn(
         x * stretch * c.sign() / radius, y / stretch / radius, c.around(0, 0.2 + 0.65 * hard) + sideways
@@ -153,7 +162,7 @@ def _frame(
 
 
 def _lids(c: Canvas, x: Tensor, y: Tensor, hard: Tensor, closed: Tensor) -> tuple[Tensor, ...]:
-    top, bottom = c.around(0.8, 0.5), c.around(0.98, 0.35)
+    top, bottom = c.around(0.76, 0.5), c.around(0.95, 0.35)
     looks_up, squints = c.chance(0.18 * hard), c.chance(0.04 + 0.22 * hard)
     top, bottom = top - looks_up * c.uniform(0, 0.45), bottom + looks_up * c.uniform(0.1, 0.8)
     top = mix(top, c.uniform(-0.15, 0.5), squints)

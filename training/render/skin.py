@@ -24,14 +24,14 @@ def paint_skin(c: Canvas, pose: Pose) -> Skin:
     tone = mix(c.uniform(0.45, 0.85), tone, pose.visible_light)
     grooves = _grooves(c, pose)
     grain = c.uniform(5, 16)
-    pores = c.texture(pose.x * grain * pose.side, pose.y * grain * c.uniform(1, 1.7)) * pose.resolved(grain)
+    pores = c.texture(pose.across * grain, pose.y * grain * c.uniform(1, 1.7)) * pose.resolved(grain)
     shading, sheen = _light(c, pose, _relief(c, pose) - grooves * c.uniform(0, 0.05), pores)
     light = 1 + c.clouds(3) * c.uniform(0, 0.12)
     light = light * (
-        1 - c.uniform(0, 0.45) * spot(pose.x - c.around(0.5, 2), pose.y + 0.4, c.uniform(2.5, 5), 2.2)
+        1 - c.uniform(0, 0.55) * spot(pose.x - c.around(0.5, 2), pose.y + 0.4, c.uniform(2.5, 5), 2.2)
     )
     image = _blemish(c, pose, tone) * (
-        shading * light * (1 - grooves * c.uniform(0.1, 0.55)) * (1 + pores * c.mostly_small(0.07))
+        shading * light * (1 - grooves * c.uniform(0.1, 0.55)) * (1 + pores * c.mostly_small(0.03 + 0.04 * pose.hardship))
     )
     return Skin(_lid_margins(c, pose, _nose_and_mouth(c, pose, image), tone) + sheen, tone, light)
 
@@ -50,7 +50,7 @@ def _relief(c: Canvas, pose: Pose) -> Tensor:
         * bump(pose.along, 1)
         * c.mostly_small(0.3)
     )
-    lumps = c.texture(x * pose.side / 2.5, y / 2.5) * c.uniform(0.03, 0.3)
+    lumps = c.texture(pose.across / 2.5, y / 2.5) * c.uniform(0.03, 0.3)
     return eyeball - socket + nose * c.uniform(0.4, 1.4) + bag + lumps
 
 
@@ -82,17 +82,18 @@ def _light(c: Canvas, pose: Pose, height: Tensor, pores: Tensor) -> tuple[Tensor
     shading = 1 + (facing.clamp(min=0) - 1) * c.uniform(0.1, 0.65)
     astray = torch.hypot(slope_x + lamp_x / 2 + pores * c.uniform(0.02, 0.25), slope_y + lamp_y / 2)
     shine = bump(astray, c.log_uniform(0.13, 0.4)) * (1 + pores * c.uniform(0, 0.6)).clamp(min=0)
-    return shading, shine * c.mostly_small(0.3) * bump(pose.outside, c.uniform(1.5, 7))
+    return shading, shine * c.mostly_small(0.1 + 0.25 * pose.hardship) * bump(pose.outside, c.uniform(1.5, 7))
 
 
 def _blemish(c: Canvas, pose: Pose, tone: Tensor) -> Tensor:
     """Blotches, freckles and eye shadow."""
-    x, y = pose.x * pose.side, pose.y
+    x, y = pose.across, pose.y
     flush = 1 + c.texture(x * 0.8, y * 0.8) * (c.colour(0.5, 1, 0.9) * c.uniform(0, 0.06))
     size = c.log_uniform(1.2, 5)
-    freckles = step(c.texture(x * size, y * size) - c.uniform(1.4, 3), 0.15) * c.mostly_small(0.6)
+    freckles = step(c.texture(x * size, y * size) - c.uniform(1.4, 3), 0.15)
+    freckles = freckles * c.mostly_small(0.15 + 0.45 * pose.hardship)
     shadow = bump(pose.outside, c.uniform(0.4, 1.5)) * c.uniform(0, 1)
-    tint = mix(c.around(0.88, 0.15) * c.colour(1.05, 0.93, 0.95), c.uniform(0.4, 1.15, 3), c.chance(0.1))
+    tint = mix(c.around(0.88, 0.15) * c.colour(1.05, 0.93, 0.95), c.uniform(0.4, 1.15, 3), c.chance(0.1 * pose.hardship))
     return mix(tone, tone * tint, shadow) * flush * (1 - freckles)
 
 

@@ -17,7 +17,7 @@ def paint_surroundings(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tens
     head = (torch.hypot(across, (pose.y - 2.5) / c.uniform(13, 17)) - 1) * half_width + ragged * 0.25
     image = image * (1 - fade(head / c.uniform(0.5, 3)) * c.uniform(0, 0.6))
 
-    clear_of_eye = step(pose.outside - 0.7, 0.12)
+    clear_of_eye = step(pose.outside - 2.5 + 1.8 * pose.hardship, 0.12)
     along, across = turn(pose.x, pose.y, c.around(0, 0.9))
     strands = c.texture((along + ragged * 0.3) * c.uniform(3, 9), across * 0.25) * pose.resolved(5)
     hair = hair_colour(c, skin) * (1 + strands * c.uniform(0.05, 0.4) + ragged * 0.2)
@@ -27,7 +27,7 @@ def paint_surroundings(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tens
 
     behind = step(head - c.mostly_small(4) * c.chance(0.7), c.uniform(0.03, 0.3)) * clear_of_eye
     image = mix(image, _background(c), torch.maximum(behind, 1 - pose.present))
-    return _decoys(c, image, torch.maximum(step(pose.outside - 1.5, 0.15), 1 - pose.present))
+    return _decoys(c, pose, image)
 
 
 def paint_glasses(c: Canvas, pose: Pose, image: Tensor, worn: Tensor) -> Tensor:
@@ -38,12 +38,11 @@ def paint_glasses(c: Canvas, pose: Pose, image: Tensor, worn: Tensor) -> Tensor:
     lens = step(-rim, 0.03) * worn
     image = mix(image, c.uniform(0, 0.7) * c.around(1, 0.2, 3), lens * c.mostly_small(0.35))
 
-    face_x = pose.x * pose.side
-    smudge = c.texture(face_x * c.uniform(0.3, 2), y * c.uniform(0.3, 2))
+    smudge = c.texture(pose.across * c.uniform(0.3, 2), y * c.uniform(0.3, 2))
     glare = step(smudge - c.uniform(0.5, 2.2), c.uniform(0.05, 0.5)) * c.mostly_small(0.5)
     for _ in range(3):
         across, down = (
-            (face_x - c.around(0, 3.5)).abs(),
+            (pose.across - c.around(0, 3.5)).abs(),
             (y - c.around(0, 2.2)).abs() * c.log_uniform(0.6, 1.8),
         )
         distance = mix(torch.hypot(across, down), torch.maximum(across, down), c.chance(0.3)) + smudge * 0.04
@@ -63,24 +62,32 @@ def paint_glasses(c: Canvas, pose: Pose, image: Tensor, worn: Tensor) -> Tensor:
 
 
 def _background(c: Canvas) -> Tensor:
+    """Overlapping shapes of every size, straight and round, shaded and rough, as rooms and streets have."""
     x, y = c.x / c.height, c.y / c.height
-    image = c.uniform(0, 0.8) * c.around(1, 0.3, 3) * (1 + c.clouds(4) * c.uniform(0, 0.3))
-    for _ in range(2):
+    rough, shade = c.texture(x * c.log_uniform(15, 90), y * c.log_uniform(15, 90)), c.clouds(7)
+    image = c.uniform(0, 0.8) * c.around(1, 0.3, 3) * (1 + shade * c.uniform(0, 0.3))
+    for _ in range(4):
         u, v = turn(x, y, c.around(0, 1.5))
-        shapes = c.texture(u * c.log_uniform(1, 25), v * c.log_uniform(1, 25))
-        cover = step(shapes - c.uniform(0, 1.5), c.log_uniform(0.02, 0.6)) * c.chance(0.65)
-        image = mix(image, c.uniform(0, 1) * c.around(1, 0.4, 3), cover)
+        size = c.log_uniform(1.5, 25)
+        shapes = c.texture(u * size, v * (size * c.log_uniform(0.1, 2))) + rough * c.mostly_small(0.4)
+        shapes = shapes - c.uniform(0, 1.6)
+        shapes = mix(shapes, c.uniform(0.05, 0.3) - shapes.abs(), c.chance(0.25))  # outlines and rings
+        cover = step(shapes, c.log_uniform(0.02, 0.4)) * c.chance(0.65)
+        relief = 1 + shade * c.around(0, 0.3) + shapes * c.around(0, 0.5) + rough * c.mostly_small(0.25)
+        image = mix(image, c.uniform(0, 1) * c.around(1, 0.5, 3) * relief, cover)
     return image
 
 
-def _decoys(c: Canvas, image: Tensor, allowed: Tensor) -> Tensor:
+def _decoys(c: Canvas, pose: Pose, image: Tensor) -> Tensor:
     """Moles, buttons, rivets and lenses: discs, some with a core and a highlight."""
+    allowed = torch.maximum(step(pose.outside - 1.5, 0.15), 1 - pose.present)
+    often = 0.15 * pose.hardship + 0.25 * (1 - pose.present)
     for _ in range(2):
-        size = c.log_uniform(0.012, 0.25) * c.height
+        size = c.log_uniform(0.012, 0.35) * c.height
         x, y = (c.x - c.uniform(-0.5, 0.5) * c.width) / size, (c.y - c.uniform(-0.5, 0.5) * c.height) / size
         distance = torch.hypot(x, y * c.log_uniform(0.7, 1.4))
         core = step(c.uniform(0.2, 0.7) - distance, 0.03) * c.around(0, 0.8) * c.chance(0.3)
         highlight = bump(torch.hypot(x - c.around(0, 0.6), y - c.around(0, 0.6)), 0.12) * c.chance(0.3)
         disc = c.mostly_small(0.8) * c.around(1, 0.3, 3) * (1 + core) + highlight
-        image = mix(image, disc, step(1 - distance, c.log_uniform(0.02, 0.25)) * allowed * c.chance(0.15))
+        image = mix(image, disc, step(1 - distance, c.log_uniform(0.02, 0.25)) * allowed * c.chance(often))
     return image

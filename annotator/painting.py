@@ -1,0 +1,68 @@
+"""How images and boxes look, wherever they are shown."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
+
+from dataset.boxes import Box, Mark, Region
+
+REGION_COLOURS = {Region.IRIS: "#ff3b30", Region.PERIOCULAR: "#ffd60a"}
+_CORNER_RADIUS = {Region.IRIS: 0, Region.PERIOCULAR: 10}
+_SHADE = QColor(0, 0, 0, 110)
+
+
+def to_qimage(pixels: np.ndarray) -> QImage:
+    """A copy of grey or BGR pixels, in the format that Qt paints fastest. Safe on any thread."""
+    height, width = pixels.shape[:2]
+    image = QImage(width, height, QImage.Format.Format_RGB32)
+    target = np.frombuffer(image.bits(), np.uint8).reshape(height, width, 4)
+    cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGRA if pixels.ndim == 2 else cv2.COLOR_BGR2BGRA, dst=target)
+    return image
+
+
+def to_rect(box: Box) -> QRectF:
+    return QRectF(box.x1, box.y1, box.width, box.height)
+
+
+def placing(part: Box, target: QRectF) -> QTransform:
+    """Maps a part of an image onto a rectangle of the screen."""
+    across, down = target.width() / part.width, target.height() / part.height
+    return QTransform(across, 0, 0, down, target.x() - part.x1 * across, target.y() - part.y1 * down)
+
+
+def paint_marks(
+    painter: QPainter, marks: Iterable[Mark], to_screen: QTransform, names: bool = False, width: float = 2
+) -> None:
+    """Outlines only. The iris is red with square corners, the periocular region yellow with round ones.
+    A box with no origin is a proposal, and dashed. With `names`, each is named outside its corner."""
+    painter.save()
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for mark in sorted(marks, key=lambda mark: mark.region == Region.IRIS):
+        rect = QRectF(to_screen.mapRect(to_rect(mark.box)).toRect())
+        colour = QColor(REGION_COLOURS[mark.region])
+        line = QPen(colour, width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
+        if mark.origin is None:
+            line.setDashPattern([4, 3])
+        radius = min(_CORNER_RADIUS[mark.region], rect.width() / 6, rect.height() / 6)
+        for pen in (QPen(_SHADE, width + 2), line):  # the shade keeps the line visible on bright skin
+            painter.setPen(pen)
+            painter.drawRoundedRect(rect, radius, radius)
+        if names:
+            _paint_name(painter, mark.region, rect, colour)
+    painter.restore()
+
+
+def _paint_name(painter: QPainter, region: Region, rect: QRectF, colour: QColor) -> None:
+    """The iris above its box and the periocular region below, so that close boxes keep both readable."""
+    metrics = painter.fontMetrics()
+    tag = QRectF(0, 0, metrics.horizontalAdvance(region) + 10, metrics.height() + 1)
+    if region == Region.IRIS:
+        tag.moveBottomLeft(rect.topLeft() + QPointF(-1, -2))
+    else:
+        tag.moveTopRight(rect.bottomRight() + QPointF(-8, 2))
+    painter.fillRect(tag, colour.darker(125) if region == Region.IRIS else colour)
+    painter.setPen(Qt.GlobalColor.white if region == Region.IRIS else Qt.GlobalColor.black)
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, region)

@@ -1,0 +1,61 @@
+"""An open project: its tabs, each built when it is first visited."""
+
+from importlib import import_module
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from annotator.commands import Command
+from annotator.status_bar import StatusBar
+from annotator.widgets import column
+from annotator.workspace import Workspace
+
+TABS = {
+    "Annotate": ("annotator.annotate.tab", "AnnotateTab"),
+    "Review": ("annotator.review.tab", "ReviewTab"),
+    "Dataset": ("annotator.dataset_tab.tab", "DatasetTab"),
+    "Train": ("annotator.train_tab.tab", "TrainTab"),
+}
+"""Each is a widget made from the workspace. Its `commands`, if it has any, are listed in the menus and the help."""
+
+
+class ProjectView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self._built: dict[str, QWidget] = {}
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for title in TABS:
+            holder = QWidget()
+            holder.setLayout(column())
+            self.tabs.addTab(holder, title)
+        self.status = StatusBar(workspace)
+        self.setLayout(column(self.tabs, self.status, spacing=0))
+        self.tabs.currentChanged.connect(self._visit)
+        workspace.tab_requested.connect(self.show_tab)
+
+    @property
+    def commands(self) -> list[Command]:
+        """Those of the tab in front."""
+        return list(getattr(self._built.get(self.workspace.tab), "commands", ()))
+
+    def show_tab(self, title: str) -> QWidget:
+        index = list(TABS).index(title)
+        self.tabs.setCurrentIndex(index)
+        if title not in self._built:
+            self._visit(index)
+        return self._built[title]
+
+    def _visit(self, index: int) -> None:
+        title = self.workspace.tab = list(TABS)[index]
+        if title not in self._built:
+            module, name = TABS[title]
+            self._built[title] = getattr(import_module(module), name)(self.workspace)
+            holder = self.tabs.widget(index)
+            layout = holder.layout() if holder else None
+            assert layout is not None
+            layout.addWidget(self._built[title])
+            self._built[title].show()
+        self._built[title].setFocus()

@@ -1,0 +1,147 @@
+"""Turning what files say about an image into boxes of its regions, in its pixels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dataset.boxes import REGIONS, Box, Mark, Origin, Region, snap
+from dataset.records import Image, Proposal
+from exports.classes import Classes
+from exports.import_report import ImportReport
+from exports.options import ImportOptions
+from exports.statements import Statement
+
+IMPORTED_MODEL = "imported"
+
+Claim = dict[Region, list[Mark]]
+"""The regions that the files speak for. One with no marks is absent from the image."""
+
+
+class Claims(NamedTuple):
+    labels: dict[int, Claim]
+    proposals: dict[int, Proposal]
+    facts: dict[int, Statement]
+    """For the subject and split. All three are by image id."""
+
+
+def gather(
+    found: Mapping[int, Sequence[Statement]],
+    images: Mapping[int, Image],
+    options: ImportOptions,
+    report: ImportReport,
+) -> Claims:
+    """Files speak for an image's region if they give it a box. One that lists an image with no box at all says
+    that it lacks the regions which the import holds for that database: iris labels say nothing of perioculars."""
+    classes = Classes(options.classes)
+    claims = Claims({}, {}, {})
+    held: dict[int, set[Region]] = defaultdict(set)
+    empty = []
+    for image_id, statements in found.items():
+        image = images[image_id]
+        fitting = [statement for statement in statements if _fits(statement, image, report)]
+        said = []
+        for statement in fitting:
+            if statement.confidence is None and all(shape.score is None for shape in statement.shapes):
+                said.append((statement, _claim(statement, image, classes, report)))
+            else:
+                claims.proposals[image_id] = _proposal(statement, image, classes, report)
+        claim = said[0][1] if len(said) == 1 else _join(said, report)
+        if claim is None or not fitting:
+            continue
+        claims.facts[image_id] = fitting[0]
+        if any(claim.values()):
+            held[image.database_id].update(claim)
+            claims.labels[image_id] = claim
+        elif said and (options.skip_empty or any(statement.shapes for statement, _ in said)):
+            report.silent += 1
+        elif claim:
+            claims.labels[image_id] = claim
+        elif any(statement.only_class is None for statement, _ in said):
+            empty.append(image)
+    anywhere = set().union(*held.values()) or REGIONS
+    for image in empty:
+        claims.labels[image.id] = {region: [] for region in held[image.database_id] or anywhere}
+    return claims
+
+
+def _fits(statement: Statement, image: Image, report: ImportReport) -> bool:
+    """Boxes that were drawn on other pixels would land in the wrong place."""
+    size = statement.size
+    if not image.width:
+        report.misfits.append(f"{statement.source}: its image cannot be read ({image.problem})")
+    elif size and min(size) > 0 and size != image.size:
+        turned = " once it is upright" if size == image.size[::-1] else ""
+        report.misfits.append(
+            f"{statement.source}: it is for {size[0]}×{size[1]} pixels, "
+            f"and the image has {image.width}×{image.height}{turned}"
+        )
+    else:
+        return True
+    return False
+
+
+def _marks(statement: Statement, image: Image, classes: Classes, report: ImportReport) -> list[Mark]:
+    marks: list[Mark] = []
+    size = width, height = image.size
+    for name, corners, score in statement.shapes:
+        if (region := classes[name]) is None:
+            report.unmapped[name] += 1
+            continue
+        x1, y1, x2, y2 = corners
+        if statement.fractions:
+            x1, y1, x2, y2 = x1 * width, y1 * height, x2 * width, y2 * height
+        box = snap((x1, y1, x2, y2), size)
+        if box is None:
+            report.repaired.append(
+                f"{statement.source}: its {region} box is empty or outside the image, so dropped"
+            )
+            continue
+        if box != (x1, y1, x2, y2) and (repair := _repair(Box(x1, y1, x2, y2), box)):
+            report.repaired.append(f"{statement.source}: its {region} box was {repair}")
+        marks.append(Mark(region, box, Origin.IMPORTED, None, score))
+    once = list(dict.fromkeys(marks))
+    if len(once) < len(marks):
+        report.repaired.append(f"{statement.source}: a box was there twice")
+    return once
+
+
+def _repair(given: Box, snapped: Box) -> str | None:
+    """Rounding is no repair."""
+    if given.width < 0 or given.height < 0:
+        return "ordered"
+    return "clipped" if any(abs(a - b) > 0.5 for a, b in zip(given, snapped, strict=True)) else None
+
+
+def _claim(statement: Statement, image: Image, classes: Classes, report: ImportReport) -> Claim:
+    claim: Claim = {region: [] for region in statement.regions or ()}
+    if statement.only_class and (region := classes[statement.only_class]):
+        claim[region] = []
+    for mark in _marks(statement, image, classes, report):
+        claim.setdefault(mark.region, []).append(mark)
+    return claim
+
+
+def _proposal(statement: Statement, image: Image, classes: Classes, report: ImportReport) -> Proposal:
+    model = statement.model or IMPORTED_MODEL
+    scores = [shape.score for shape in statement.shapes if shape.score is not None]
+    confidence = min(scores) if statement.confidence is None else statement.confidence
+    marks = [
+        Mark(mark.region, mark.box, None, model, confidence if mark.score is None else mark.score)
+        for mark in _marks(statement, image, classes, report)
+    ]
+    return Proposal(tuple(marks), confidence, model)
+
+
+def _join(said: Iterable[tuple[Statement, Claim]], report: ImportReport) -> Claim | None:
+    """Several files may each give a region. None if two give one region different boxes."""
+    joined: Claim = {}
+    first: dict[Region, str] = {}
+    for statement, claim in said:
+        for region, marks in claim.items():
+            if sorted(joined.setdefault(region, marks)) != sorted(marks):
+                report.ambiguous.append(
+                    f"{statement.source}: {first[region]} gives its image other {region} boxes"
+                )
+                return None
+            first.setdefault(region, statement.source)
+    return joined
