@@ -42,7 +42,9 @@ def reframe(images: Tensor, targets: Targets, strength: float) -> tuple[Tensor, 
     x1, x2 = _moved(x1, x2, width, scale_x, shift_x)
     y1, y2 = _moved(y1, y2, height, scale_y, shift_y)
     shown = (x2 - x1 >= LEAST_SHOWN) & (y2 - y1 >= LEAST_SHOWN)
-    return views, Targets(torch.stack([x1, y1, x2, y2], -1), targets.present & shown, targets.labelled)
+    if targets.masks.numel():
+        targets = targets._replace(masks=F.grid_sample(targets.masks.float(), grid, align_corners=False))
+    return views, targets._replace(boxes=torch.stack([x1, y1, x2, y2], -1), present=targets.present & shown)
 
 
 def relight(images: Tensor, strength: float) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from dataset.boxes import Region
+from dataset.boxes import REGIONS, Region
 from dataset.errors import OcuboxError, require_extra
 from dataset.progress import Progress
 from training.run import Run, Sample, Settings
@@ -29,6 +29,9 @@ class Model(NamedTuple):
     """With a box, in the train split."""
     extra: str = "train"
     modules: tuple[str, ...] = ("torch", "torchvision", "timm", "onnx", "safetensors")
+    regions: tuple[Region, ...] = REGIONS
+    """Those that it can learn."""
+    needs_masks: bool = False
 
 
 MODELS = {
@@ -47,6 +50,26 @@ MODELS = {
         16,
         extra="ultralytics",
         modules=("ultralytics", "onnx"),
+    ),
+    "fcn8s": Model(
+        "FCN-8s, trained on a folder of iris masks",
+        "training.detectors.fcn8s:fit",
+        320,
+        16,
+        can_be_pretrained=True,
+        regions=(Region.IRIS,),
+        needs_masks=True,
+    ),
+    "hog-svm": Model(
+        "A sliding window of HOG features, scored by a linear SVM",
+        "training.detectors.hog_svm:fit",
+        modules=("skimage", "sklearn", "onnx"),
+    ),
+    "daugman": Model(
+        "Daugman's operator, set to the sizes and shape of your boxes",
+        "training.detectors.daugman:fit",
+        modules=("onnx",),
+        regions=(Region.IRIS,),
     ),
 }
 """Any other `ultralytics:NAME` is treated like the one here."""
@@ -69,10 +92,14 @@ def load_fit(name: str) -> Fit:
     return resolve_name(find_model(name).fit)
 
 
+def _wanted_regions(settings: Settings) -> tuple[Region, ...]:
+    return tuple(region for region in find_model(settings.model).regions if region in settings.regions)
+
+
 def learnable_regions(settings: Settings, samples: Sequence[Sample]) -> tuple[Region, ...]:
     """The regions asked for that have a box in the train split. The model has only these."""
     found = {mark.region for sample in samples if sample.split == "train" for mark in sample.marks}
-    return tuple(region for region in Region if region in settings.regions and region in found)
+    return tuple(region for region in _wanted_regions(settings) if region in found)
 
 
 def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
@@ -91,12 +118,18 @@ def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
     if settings.pretrained and not model.can_be_pretrained:
         able = ", ".join(name for name, other in MODELS.items() if other.can_be_pretrained)
         raise OcuboxError(f"{settings.model} has no pretrained backbone: leave that off, or train {able}.")
+    if not (regions := _wanted_regions(settings)):
+        raise OcuboxError(f"{settings.model} finds only the iris: train it for that, or pick another model.")
+    if model.needs_masks and not settings.masks:
+        raise OcuboxError(f"{settings.model} learns from iris masks: give their folder with --masks.")
+    if settings.masks and not model.needs_masks:
+        raise OcuboxError(f"{settings.model} learns from boxes: leave the masks out, or train fcn8s.")
     boxed = sum(
-        sample.split == "train" and any(mark.region in settings.regions for mark in sample.marks)
+        sample.split == "train" and any(mark.region in regions for mark in sample.marks)
         for sample in samples
     )
     if boxed < model.fewest_images:
         raise OcuboxError(
-            f"The train split has {boxed} images with a box for {' or '.join(settings.regions)}, "
+            f"The train split has {boxed} images with a box for {' or '.join(regions)}, "
             f"and {settings.model} needs at least {model.fewest_images}: label more images first."
         )

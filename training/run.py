@@ -46,6 +46,8 @@ class Settings:
     seed: int = 0
     quick: bool = False
     """The short recipe for a labelling aid. It needs no validation samples."""
+    masks: str | None = None
+    """The absolute path of a folder of iris masks, for a model that learns from them."""
 
 
 class Sample(NamedTuple):
@@ -60,6 +62,8 @@ class Sample(NamedTuple):
     regions: tuple[Region, ...]
     """Those that are labelled, be it as absent. The image says nothing of the others."""
     marks: tuple[Mark, ...]
+    mask: str | None = None
+    """The absolute path of its iris mask, in a run that learns from masks."""
 
 
 class Status(StrEnum):

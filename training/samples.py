@@ -24,6 +24,7 @@ from prefill.spec import MAX_ASPECT, STRIDE, Kind, Layer, ModelSpec, Resize
 from prefill.styles import clip
 from training.catalog import learnable_regions
 from training.detectors.contract import Targets
+from training.masks import placed_mask
 from training.run import Run, Sample
 
 CACHE_BYTES = 2**31
@@ -113,7 +114,8 @@ class Feed:
             self.views += [View(sample, window) for sample in samples.train for window in _close_ups(sample)]
         self._eyes = max(len(boxes_of(s.marks, region)) for s in samples.train for region in samples.regions)
         room = min(CACHE_BYTES, psutil.virtual_memory().available // 4)
-        self._cached = lru_cache(room // (self._size[0] * self._size[1] * spec.channels))(self.read)
+        planes = spec.channels + bool(samples.train[0].mask)
+        self._cached = lru_cache(room // (self._size[0] * self._size[1] * planes))(self.read)
 
     def batch(self, indices: Sequence[int]) -> Batch:
         """Bytes as images × rows × columns × channels, and their labels."""
@@ -144,18 +146,21 @@ class Feed:
         regions, (width, height) = self._samples.regions, self._size
         boxes = np.zeros((len(regions), self._eyes, 4), np.float32)
         present, labelled = np.zeros(boxes.shape[:2], bool), np.zeros(len(regions), bool)
+        mask = np.zeros((1, height, width) if sample.mask else 0, np.uint8)
         seen = window or Box(0, 0, *sample.size)
         needed = round(max(self._size) * max(sample.size) / max(seen.width, seen.height))
         picture = self._samples.picture(sample, needed, self._spec.channels == 1)
         if picture is None:
-            return np.zeros((height, width, self._spec.channels), np.uint8), boxes, present, labelled
+            return np.zeros((height, width, self._spec.channels), np.uint8), boxes, present, labelled, mask
         pixels, placement = prepare(picture, self._canvas(seen), window)
         for row, region in enumerate(regions):
             labelled[row] = region in sample.regions
             for eye, box in enumerate(boxes_of(sample.marks, region)):
                 boxes[row, eye] = placed = clip(placement.to_grid(box), self._size)
                 present[row, eye] = labelled[row] and placed.area > 0
-        return pixels, boxes, present, labelled
+        if sample.mask:
+            mask[0] = placed_mask(sample, placement, self._size)
+        return pixels, boxes, present, labelled, mask
 
     def _canvas(self, seen: Box) -> ModelSpec:
         """A batch has one shape, even where the model will later follow each image's own."""

@@ -23,6 +23,8 @@ class Targets(NamedTuple):
     """Images × regions × eyes: which boxes are not padding."""
     labelled: Tensor
     """Images × regions. Where this is false, the lack of a box does not mean background."""
+    masks: Tensor = torch.empty(0)
+    """Images × 1 × rows × columns, from 0 to 255 on the visible iris. Empty unless the run has masks."""
 
 
 class Recipe(NamedTuple):

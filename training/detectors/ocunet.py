@@ -105,7 +105,7 @@ def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Lay
     logits = network.eval()(to_images(pixels))
 
     def misfit(row: int, layer: Layer) -> float:
-        one_region = Targets(*(part[:, row, None] for part in targets))
+        one_region = Targets(*(part[:, row, None] for part in targets[:3]))
         return float(box_loss(logits[:, LAYERS.index(layer), None], one_region))
 
     return [
