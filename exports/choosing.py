@@ -33,7 +33,12 @@ class Choice(NamedTuple):
     """Images with unconfirmed edits, which no export holds."""
 
 
-def choose(databases: Mapping[int, Database], entries: Sequence[Entry], moved: Mapping[int, str], options: ExportOptions) -> Choice:
+def choose(
+    databases: Mapping[int, Database],
+    entries: Sequence[Entry],
+    moved: Mapping[int, str],
+    options: ExportOptions,
+) -> Choice:
     regions = _regions_in_use(databases, entries, options.regions)
     needs_files = options.images or options.format == "crops"
     # Stems depend on every image, so that they stay the same as more are labelled, and from split to split.

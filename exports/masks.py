@@ -81,13 +81,13 @@ def _read_mask(root: Path, file: str, words: set[str]) -> _Mask:
     pixels, size = load_image(root / file)
     shapes = [
         Shape(value, (box.x1, box.y1, box.x2, box.y2))
-        for value, layer in _layers(root / file, pixels, named != Region.PERIOCULAR).items()
+        for value, layer in mask_layers(root / file, pixels, named != Region.PERIOCULAR).items()
         for box in _eyes(layer, 0 if named == Region.PERIOCULAR else _APART)
     ]
     return _Mask(Statement(file, tuple(names), shapes, size, split=split_of(root, file)), named)
 
 
-def _layers(file: Path, pixels: np.ndarray, may_be_inverted: bool) -> dict[str, np.ndarray]:
+def mask_layers(file: Path, pixels: np.ndarray, may_be_inverted: bool) -> dict[str, np.ndarray]:
     """The pixels of each value but the background's, by that value: a grey level, or a colour as #rrggbb."""
     coloured = pixels.ndim == 3 and bool((pixels != pixels[..., :1]).any())
     grey = pixels.max(axis=2) if pixels.ndim == 3 else pixels

@@ -1,0 +1,1 @@
+"""The Dataset tab, and the dialogs for bulk work on a project."""

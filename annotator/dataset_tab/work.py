@@ -1,0 +1,52 @@
+"""Starting bulk work from the app, and saying how it went."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
+
+from annotator.tasks import Task
+from annotator.workspace import Workspace
+from dataset.errors import OcuboxError
+from dataset.progress import Progress
+from dataset.saver import Safety
+
+T = TypeVar("T")
+
+
+class FileReport(Protocol):
+    unreadable: list[tuple[str, str]]
+
+    def summary(self) -> list[str]: ...
+
+
+def start(
+    workspace: Workspace,
+    title: str,
+    work: Callable[[Progress], T],
+    done: Callable[[T], object],
+    ended: Callable[[], object] = lambda: None,
+) -> Task:
+    """It waits for the edits made so far, so that an export or a release never lacks the last of them."""
+
+    def after_saving(progress: Progress) -> T:
+        while (status := workspace.saver.settle(0.2)).safety != Safety.SAVED:
+            if status.safety != Safety.SAVING:
+                raise OcuboxError(f"Your latest edits are not in the project yet. {status.reason}")
+            progress("Saving edits", 0, 0)
+        return work(progress)
+
+    return workspace.tasks.start(title, after_saving, done, ended)
+
+
+def start_change(
+    workspace: Workspace, title: str, work: Callable[[Progress], T], done: Callable[[T], object]
+) -> Task:
+    """For work that changes the project. The tabs hear of it, even if it stopped half-way."""
+    return start(workspace, title, work, done, workspace.reload)
+
+
+def tell(workspace: Workspace, lines: Sequence[str], details: Sequence[str] = ()) -> None:
+    workspace.notifier.inform("\n".join(lines), "\n".join(details))
+
+
+def tell_files(workspace: Workspace, report: FileReport) -> None:
+    tell(workspace, report.summary(), [f"Cannot read {path}: {why}." for path, why in report.unreadable])
