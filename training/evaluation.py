@@ -13,6 +13,8 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
+from exports.bulk import counted, no_collection
+from exports.predictions import read_predictions
 from prefill.detector import MIN_SCORE
 from training.catalog import learnable_regions
 from training.predictions import predict, stored_predictions
@@ -70,6 +72,13 @@ def score_run(
         notes.append(
             f"Left out {_images(len(seen))} that {run.name} was trained on, or exact copies of them."
         )
+    met = {(sample.database, sample.subject) for sample in run.samples if sample.split == Split.TRAIN}
+    names = {database.id: database.name for database in databases}
+    images = (entry.image for entry in unseen if entry.image.subject)
+    if familiar := sum((names[image.database_id], image.subject) in met for image in images):
+        notes.append(
+            f"{run.name} was trained on other images of the subjects in {_images(familiar)}, which flatters it."
+        )
 
     known, roots = stored_predictions(run), {database.id: database.root for database in databases}
     new = (entry.image for entry in unseen if entry.image.hash not in known)
@@ -86,6 +95,7 @@ def score_run(
     return Evaluation(_score(databases, regions, cases, seen, min_score, progress), notes)
 
 
+@no_collection()
 def evaluate_file(
     store: Store,
     file: Path,
@@ -96,8 +106,6 @@ def evaluate_file(
     classes: Mapping[str, Region] | None = None,
 ) -> Evaluation:
     """An outside detector's CSV or COCO results. An image that the file does not name is a miss."""
-    from exports.predictions import read_predictions
-
     chosen, everything = list_databases(store, databases), []
     selection = entries.Selection(tuple(database.id for database in chosen))
     with store.read():
@@ -114,6 +122,7 @@ def evaluate_file(
     return Evaluation(_score(chosen, REGIONS, cases, (), min_score, progress), notes)
 
 
+@no_collection()
 def _labelled(store: Store, databases: Sequence[Database], split: str, progress: Progress) -> list[Entry]:
     splits = () if split == EVERY_SPLIT else (split,)
     selection = entries.Selection(tuple(database.id for database in databases), LABEL_STATES, splits=splits)
@@ -147,6 +156,7 @@ def _set_aside_seen(run: Run, labelled: Iterable[Entry]) -> tuple[list[Entry], l
     return unseen, seen
 
 
+@no_collection()
 def _score(
     databases: Sequence[Database],
     regions: Sequence[Region],
@@ -171,4 +181,4 @@ def _score(
 
 
 def _images(count: int) -> str:
-    return "1 image" if count == 1 else f"{count:,} images"
+    return counted(count, "image")

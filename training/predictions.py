@@ -1,6 +1,6 @@
 """A run's boxes for images, kept in its folder by content hash, so that scoring again runs no model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ from dataset.errors import UnreadableImage
 from dataset.files import replacing
 from dataset.images import inspect_image
 from dataset.progress import Progress, quiet, tracked
+from exports.bulk import no_collection
 from prefill.detector import detect_files, load_detector
 from training.metrics import WEAKEST_GUESS
 from training.run import Run
@@ -49,6 +50,7 @@ def predict(
     return found, unreadable
 
 
+@no_collection()
 def stored_predictions(run: Run) -> dict[str, Marks]:
     """Nothing, if they came from other weights or from another release, or are damaged."""
     try:
@@ -68,8 +70,21 @@ def store_predictions(run: Run, predictions: Mapping[str, Marks]) -> None:
         content: [(REGIONS.index(mark.region), *mark.box, mark.score) for mark in marks]
         for content, marks in predictions.items()
     }
-    stored = {"source": _source(run), "images": images}
-    with replacing(run.folder / FILE) as aside:
+    _write(run.folder / FILE, {"source": _source(run), "images": images})
+
+
+def erase_predictions(file: Path, hashes: Collection[str]) -> None:
+    try:
+        stored = orjson.loads(file.read_bytes())
+    except orjson.JSONDecodeError:
+        file.unlink()
+        return
+    if [stored["images"].pop(content) for content in hashes if content in stored["images"]]:
+        _write(file, stored)
+
+
+def _write(file: Path, stored: object) -> None:
+    with replacing(file) as aside:
         aside.write_bytes(orjson.dumps(stored, option=orjson.OPT_SERIALIZE_NUMPY))
 
 

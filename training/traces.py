@@ -1,0 +1,17 @@
+"""What scoring leaves on disk about single images, and erasing it when their subject is forgotten."""
+
+from collections.abc import Collection
+
+from dataset.store import Store
+from training import predictions
+from training.experiments import REPORT, experiments_folder
+
+
+def erase_traces(store: Store, hashes: Collection[str]) -> None:
+    """Scoring a run, or running an experiment again, rebuilds what is left without these images."""
+    for file in store.runs.glob(f"*/{predictions.FILE}"):
+        predictions.erase_predictions(file, hashes)
+    for pattern in (f"*/.*-{predictions.FILE}.part", f"*/.*-{REPORT}.part", f"*/{REPORT}"):
+        for folder in (store.runs, experiments_folder(store)):
+            for file in folder.glob(pattern):
+                file.unlink(missing_ok=True)
