@@ -52,7 +52,7 @@ def read_mask(sample: Sample) -> np.ndarray:
     """255 on the iris, in the size of the image."""
     file = Path(sample.mask or "")
     pixels, size = load_image(file)
-    layers = list(masks._layers(file, pixels, True).values())
+    layers = list(masks.mask_layers(file, pixels, True).values())
     if len(layers) > 1 or size != sample.size:
         raise OcuboxError(f"{file} has changed since the run was made: put it back, or start a new run.")
     return layers[0] * np.uint8(255) if layers else np.zeros(size[::-1], np.uint8)
