@@ -1,6 +1,8 @@
 """Training ocunet from random weights on rendered eyes alone. This makes the bundled model."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
 import torch
@@ -21,8 +23,10 @@ LEARNING_RATE = 4e-3
 WEIGHT_DECAY = 0.05
 REUSE = 8
 """How many times a scene is photographed, on average."""
-POOL_BATCHES = 128
-"""Scenes wait in a pool of this many batches, where new ones replace the oldest."""
+POOL_BATCHES = 40
+"""The scenes of each size wait in a pool of this many batches, where new ones replace the oldest."""
+SIZES = tuple(map(SPEC.input_size, [(4, 3), (1, 1), (4, 3), (8, 7), (3, 4)]))
+"""Batches take these in turn, since a network learns where the borders of its input are."""
 LAYER_WEIGHTS = (1.0, 0.6, 0.6, 0.3)
 SHADOW_WEIGHT = 0.5
 _MASK_CELL = 2
@@ -35,7 +39,7 @@ def pretrain(
     batch: int,
     device: torch.device,
     seed: int = 0,
-    size: Size = SPEC.size,
+    sizes: Sequence[Size] = SIZES,
     progress: Progress = quiet,
 ) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +52,9 @@ def pretrain(
     optimiser = torch.optim.AdamW(groups, fused=on_gpu)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
     weights = torch.tensor(LAYER_WEIGHTS, device=device)
-    batches = _batches(steps, batch, size, torch.Generator(device).manual_seed(seed))
+    generator = torch.Generator(device).manual_seed(seed)
+    sources = [_batches(math.ceil(steps / len(sizes)), batch, size, generator) for size in sizes]
+    batches = map(next, islice(cycle(sources), steps))
     for images, masks in tracked(batches, progress, "Training", steps):
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
             logits = network(images.contiguous(memory_format=torch.channels_last))

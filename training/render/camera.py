@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from training.render.canvas import Canvas, grey, mix, step, turn
+from training.render.canvas import Canvas, Value, grey, mix, step, turn
 
 _REACH = 6
 """Of the blur's kernel, in pixels."""
 
 
-def photograph(c: Canvas, images: Tensor, hardship: float) -> Tensor:
+def photograph(c: Canvas, images: Tensor, hardship: Value) -> Tensor:
     """RGB from 0 to 1. A grey scene stays grey, and with hardship some coloured ones lose their colour."""
+    hardship = hardship * mix(c.uniform(0.15, 0.7), 1, c.chance(0.65))  # laboratories take more care
     coloured = ((images[:, :1] - images[:, 2:]).abs().amax((2, 3), keepdim=True) > 0.02).float()
     coloured = coloured * c.chance(1 - 0.15 * hardship)
     images = images * _lighting(c, coloured, hardship)
@@ -27,7 +28,7 @@ def photograph(c: Canvas, images: Tensor, hardship: float) -> Tensor:
     return images.clamp_(0, 1).mul_(255).round_().div_(255)
 
 
-def _lighting(c: Canvas, coloured: Tensor, hardship: float) -> Tensor:
+def _lighting(c: Canvas, coloured: Tensor, hardship: Value) -> Tensor:
     x, y = c.x / c.width, c.y / c.height
     uneven = x * c.around(0, 1.2) + y * c.around(0, 1) + c.clouds(3) * c.mostly_small(0.3)
     vignette = ((x - c.around(0, 0.4)).square() + (y - c.around(0, 0.4)).square()) * c.mostly_small(3)
@@ -38,14 +39,13 @@ def _lighting(c: Canvas, coloured: Tensor, hardship: float) -> Tensor:
     return ((uneven - vignette - shadow + cast) * (0.2 + 0.8 * hardship)).exp()
 
 
-def _focus(c: Canvas, images: Tensor, hardship: float) -> Tensor:
-    """Defocus and shake, which spread light as much as grey levels, or the halo of a camera's sharpening."""
+def _focus(c: Canvas, images: Tensor, hardship: Value) -> Tensor:
+    """Defocus and shake, or the halo of a camera's sharpening."""
     offsets = torch.arange(-_REACH, _REACH + 1.0, device=c.device)
     width = 0.3 + c.uniform(0, 1) ** 3 * 2.4 * hardship + 0.3 * (1 - hardship)
     sharpened = c.chance(0.15 * hardship)
     width = mix(width, c.uniform(0.7, 1.8), sharpened)
-    gamma = c.uniform(1, 2)
-    blurred = images.clamp(min=1e-3) ** gamma
+    blurred = images
     for shape in ((1, -1), (-1, 1)):
         shake = 1 + c.chance(0.12 * hardship) * c.uniform(0, 1.5)
         kernel = (-((offsets / (width * shake)) ** 2) / 2).softmax(-1)
@@ -53,10 +53,10 @@ def _focus(c: Canvas, images: Tensor, hardship: float) -> Tensor:
         padding = (_REACH, _REACH, 0, 0) if shape[0] == 1 else (0, 0, _REACH, _REACH)
         padded = F.pad(blurred, padding, mode="replicate").flatten(0, 1)
         blurred = F.conv2d(padded, kernel, groups=c.count * 3).view_as(images)
-    return mix(blurred.pow_(1 / gamma), images, sharpened * c.uniform(1.2, 2.2)).clamp_(min=0)
+    return mix(blurred, images, sharpened * c.uniform(1.2, 2.2)).clamp_(min=0)
 
 
-def _expose(c: Canvas, images: Tensor, coloured: Tensor, hardship: float) -> Tensor:
+def _expose(c: Canvas, images: Tensor, coloured: Tensor, hardship: Value) -> Tensor:
     level = images.mean((1, 2, 3), keepdim=True) + 0.02
     dark, burnt = c.chance(0.3 * hardship), c.chance(0.1 * hardship)
     wanted = mix(mix(c.uniform(0.42, 0.62), c.uniform(0.08, 0.35), dark), c.uniform(0.65, 0.9), burnt)
@@ -66,18 +66,20 @@ def _expose(c: Canvas, images: Tensor, coloured: Tensor, hardship: float) -> Ten
     return mix(images, wanted * (1 + c.around(0, 0.5, 3) * coloured), haze)
 
 
-def _noise(c: Canvas, images: Tensor, hardship: float) -> Tensor:
-    """Fine grain, and the coarser blotches that compression and enlarging leave."""
+def _noise(c: Canvas, images: Tensor, hardship: Value) -> Tensor:
+    """Fine grain, stuck pixels, and the coarser blotches that compression and enlarging leave."""
     level = images.mean((1, 2, 3), keepdim=True).clamp(min=0).sqrt() * (0.15 + 0.85 * hardship)
     blotches = c.normal(math.ceil(c.height / 3), math.ceil(c.width / 3), 3)
     blotches = F.interpolate(
         blotches * (c.uniform(0, 1) ** 3 * 0.04 * level), images.shape[2:], mode="bilinear"
     )
-    grain = c.uniform(0, 1) ** 3 * 0.06 + c.chance(0.04 * hardship) * c.uniform(0, 0.12)
-    return blotches + c.normal(c.height, c.width) * (grain * level)
+    grain = c.uniform(0, 1) ** 3 * 0.06 + c.chance(0.06 * hardship) * c.uniform(0, 0.15)
+    noise = c.normal(c.height, c.width)
+    stuck = (noise.abs() > c.uniform(1.9, 3.2)) * (c.chance(0.03 * hardship) * c.uniform(0.05, 0.3))
+    return blotches + noise * (grain * level + stuck)
 
 
-def _print_over(c: Canvas, images: Tensor, hardship: float) -> Tensor:
+def _print_over(c: Canvas, images: Tensor, hardship: Value) -> Tensor:
     """A recorder's line of text, and the blank margins of a padded or straightened frame."""
     x, y = c.x / c.width, c.y / c.height
     line = ((y - c.sign() * c.uniform(0.38, 0.48)).abs() < c.uniform(0.008, 0.028)) * c.chance(

@@ -23,7 +23,11 @@ def paint_eyeball(c: Canvas, pose: Pose, skin: Skin) -> Tensor:
 
     softness = mix(c.uniform(0.012, 0.065), c.uniform(0.008, 0.04), pose.visible_light)
     iris = _iris(c, pose, white, torch.hypot(pupil_x, pupil_y * c.around(1, 0.08)), pupil_radius)
-    image = mix(_sclera(c, pose, white), iris, pose.edge(1 - pose.radius, softness))
+    # The sclera thins towards the cornea, so the limbus has a longer tail outwards than inwards.
+    tail = fade((1 - pose.radius) / c.uniform(0.04, 0.25)) * c.mostly_small(0.45)
+    image = mix(_sclera(c, pose, white), iris, 1 - (1 - tail) * pose.edge(pose.radius - 1, softness))
+    contact_lens = bump(pose.radius - c.uniform(1.08, 1.3), c.uniform(0.015, 0.05)) * c.chance(0.06)
+    image = image * (1 + contact_lens * c.around(-0.05, 0.3))
 
     caruncle = step(pose.along + pose.y * c.around(0, 0.1) - c.uniform(0.68, 0.92), c.uniform(0.015, 0.06))
     flesh = skin.tone * c.colour(1, 0.78, 0.8) * c.uniform(0.55, 1.1)
@@ -61,9 +65,11 @@ def _iris(c: Canvas, pose: Pose, white: Tensor, from_pupil: Tensor, pupil_radius
     crypts = c.texture(angle * c.uniform(3, 9), depth * c.uniform(3, 8)) * pose.resolved(9)
     furrows = c.texture(angle * 1.2, depth * 16) * step(depth - 0.55, 0.08) * pose.resolved(25)
     collar = step(c.uniform(0.2, 0.5) + crypts * 0.05 - depth, c.uniform(0.02, 0.12))
-    pattern = (fibres * c.uniform(0, 0.13) + crypts * c.uniform(0.01, 0.16)) * (
+    pattern = (fibres * c.mostly_small(0.15) + crypts * c.uniform(0.01, 0.16)) * (
         1.15 - depth * c.uniform(0, 0.9)
     )
+    mottle = c.texture(pose.iris_x * c.uniform(4, 14), pose.iris_y * c.uniform(4, 14)) * pose.resolved(10)
+    pattern = pattern + mottle.clamp(max=0.7) * c.mostly_small(0.18)
     pattern = pattern + furrows * c.mostly_small(0.08) + collar * c.around(0, 0.3)
     pattern = pattern + pose.iris_x * c.around(0, 0.2) + pose.iris_y * c.around(0.04, 0.2)
     limbal_ring = step(pose.radius - c.uniform(0.78, 0.94), c.uniform(0.02, 0.09)) * c.around(0.15, 0.4)
@@ -72,7 +78,7 @@ def _iris(c: Canvas, pose: Pose, white: Tensor, from_pupil: Tensor, pupil_radius
     iris = mix(colour, amber, collar) * ((1 + pattern).clamp(0.2, 2) * (1 - limbal_ring))
 
     # A lamp beside the lens lights the retina: red eye, or a bright pupil in infrared.
-    dark = grey(colour) * mix(c.uniform(0.03, 0.6), c.uniform(0.1, 0.9), pose.visible_light)
+    dark = grey(colour) * mix(0.03 + c.mostly_small(0.65), c.uniform(0.1, 0.9), pose.visible_light)
     glow = mix(c.colour(1, 1, 1), c.colour(1, 0.6, 0.6), c.uniform(0, 1)) * (grey(colour) + c.uniform(0, 0.3))
     pupil = mix(dark, glow, c.chance((0.03 + 0.15 * pose.visible_light) * pose.hardship))
     return mix(iris, pupil, pose.edge(pupil_radius - from_pupil + crypts * 0.004, c.mostly_small(0.03)))
@@ -104,4 +110,7 @@ def _reflections(c: Canvas, pose: Pose, image: Tensor, x: Tensor, y: Tensor, pup
     wet = bump(pose.lower + 0.03, 0.035) + spot(pose.along - 0.8, pose.outside, 0.15, 0.3)
     sparkle = step(c.texture(pose.x * 5, pose.y * 9) - c.uniform(0.3, 1.8), 0.2)
     glints = glints + wet * sparkle * (c.mostly_small(0.9) * pose.resolved(12))
+    # The ridge of tears on the lower lid mirrors the lamp once more, straight under the cornea's glint.
+    ridge = spot(x - c.around(0, 0.5), pose.lower + 0.04, c.uniform(0.04, 0.3), c.uniform(0.025, 0.06))
+    glints = glints + ridge * (c.chance(0.3) * c.uniform(0.1, 0.8) * pose.resolved(12))
     return image + glints * c.log_uniform(0.6, 2.5)

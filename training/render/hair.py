@@ -27,7 +27,7 @@ def paint_lashes(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tensor:
     span = step(1 + c.uniform(0, 0.15) - (pose.along + c.uniform(0.05, 0.3)).abs(), 0.05)
     made_up = c.chance(0.15)
     # The upper lashes grow from the lid's outer rim, which hides behind them unless seen from below.
-    above = pose.upper - c.chance(0.3) * c.uniform(0.04, 0.25) * (1 - pose.droop)
+    above = pose.upper - c.chance(0.3) * c.uniform(0.04, 0.32) * (1 - pose.droop)
     below = pose.lower - c.uniform(0.08, 0.25)
 
     width = c.uniform(0.04, 0.17) + made_up * c.uniform(0, 0.15) + pose.pixel * 0.3
@@ -46,7 +46,7 @@ def paint_lashes(c: Canvas, pose: Pose, skin: Skin, image: Tensor) -> Tensor:
     rising, length = c.chance(0.8 - 0.6 * pose.droop), c.uniform(0.35, 1.2)
     falling, hang = (
         c.chance(0.35 + 0.25 * pose.close_up + 0.6 * pose.droop),
-        c.uniform(0.15, 0.75) + 0.3 * pose.droop,
+        c.uniform(0.15, 0.9) + 0.3 * pose.droop,
     )
     for _ in range(2):
         clear = clear * (1 - _row(c, pose, above, length, bold, sweep, clumps) * rising)
@@ -68,8 +68,9 @@ def _row(
     index = root.floor()
     luck = (torch.sin(index * 12.9898) * 437.585).remainder_(1)
     left = 1 - rise / (length * (0.35 + 0.65 * luck))
-    half_width = left.clamp(min=0).sqrt() * (0.019 * bold)
+    grown = (luck * 31).frac_() > c.mostly_small(0.75)
+    half_width = left.clamp(min=0).sqrt() * (0.019 * bold) * grown
     offset = (root - index - 0.25 - (luck * 7).frac_() * 0.5).abs() * spacing
-    blur = pose.pixel * 0.7 + c.mostly_small(0.03)
+    blur = pose.pixel * 0.7 + c.mostly_small(0.05)
     cover = ((half_width - offset) / blur + 0.5).clamp_(min=0).minimum((2 * half_width / blur).clamp_(max=1))
     return cover * pose.edge(height, 0.01) * c.uniform(0.6, 1)

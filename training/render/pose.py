@@ -21,18 +21,18 @@ MIDLINE = 5.3
 class Recipe(NamedTuple):
     """How often each kind of shot comes. The rest show one eye with the skin around it."""
 
-    close_up: float = 0.3
-    """An iris camera's frame, which the iris nearly fills."""
-    both_eyes: float = 0.07
-    face: float = 0.1
+    close_up: float = 0.38
+    """An iris camera's frame, of whose height the iris takes from a third to all."""
+    both_eyes: float = 0.06
+    face: float = 0.11
     """A small face in a photo."""
-    empty: float = 0.08
+    empty: float = 0.09
     closed: float = 0.03
     iris: tuple[float, float] = (0.085, 0.3)
     """The range of a single eye's iris radius, as a share of the frame's shorter side."""
     glasses: float = 0.2
-    colour: float = 0.6
-    """Visible light and not near infrared. Close-ups get it a third as often."""
+    colour: float = 0.7
+    """Visible light and not near infrared. Close-ups get it less often."""
     hardship: float = 1
     """From 0 to 1: tilt, sideways views, squints, eyes at the border, and bad light and focus."""
 
@@ -83,7 +83,7 @@ def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
     kind = c.uniform(0, 1)
     limits = accumulate((0, recipe.close_up, recipe.both_eyes, recipe.face, recipe.empty))
     close_up, both, face, empty = (((kind >= low) & (kind < high)).float() for low, high in pairwise(limits))
-    hard = c.chance(0.6 - 0.4 * close_up) * recipe.hardship
+    hard = c.chance(0.65 - 0.47 * close_up) * recipe.hardship
     u, v, pixel = _frame(c, close_up, both, face, hard, recipe)
 
     # An empty frame shows a cheek or a forehead, or no face at all.
@@ -100,7 +100,7 @@ def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
     iris_x, iris_y = turn(iris_x, iris_y, -slant)
     iris_y = iris_y * c.uniform(1, 1.08)  # the clear cornea is a little wider than it is high
     return Pose(
-        visible_light=c.chance(recipe.colour * (1 - close_up * 2 / 3) if recipe.colour < 1 else 1),
+        visible_light=c.chance(recipe.colour * (1 - close_up * 0.7) if recipe.colour < 1 else 1),
         close_up=close_up,
         hardship=recipe.hardship,
         pixel=pixel,
@@ -136,7 +136,7 @@ def _frame(
     """Each pixel's place on the face, from the middle of one eye, and the size of a pixel."""
     short, single = min(c.width, c.height), 1 - close_up - both - face
     radius = short * (
-        close_up * c.uniform(0.24, 0.5)
+        close_up * c.uniform(0.17, 0.5)
         + single * c.log_uniform(*recipe.iris)
         + both * c.log_uniform(0.045, 0.085)
         + face * c.log_uniform(0.011, 0.05)
@@ -149,7 +149,7 @@ def _frame(
     y = c.y - mix(c.around(0, 1), c.uniform(-1, 1), hard) * room_y.clamp(min=0.04 * short)
 
     # Pixels are not always square, and the network's input is stretched a little.
-    stretch = c.around(0, 0.2 * recipe.hardship).exp()
+    stretch = (c.around(0, 0.28 * recipe.hardship) * (1 - 0.6 * c.chance(0.4))).exp()
     sideways = hard * c.chance(0.04) * c.uniform(-math.pi, math.pi)
     u, v = turn(
         x * stretch * c.sign() / radius, y / stretch / radius, c.around(0, 0.2 + 0.65 * hard) + sideways

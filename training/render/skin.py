@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from training.render.canvas import Canvas, bump, mix, spot, step
+from training.render.canvas import Canvas, bump, fade, mix, spot, step
 from training.render.pose import Pose
 
 
@@ -31,7 +31,10 @@ def paint_skin(c: Canvas, pose: Pose) -> Skin:
         1 - c.uniform(0, 0.55) * spot(pose.x - c.around(0.5, 2), pose.y + 0.4, c.uniform(2.5, 5), 2.2)
     )
     image = _blemish(c, pose, tone) * (
-        shading * light * (1 - grooves * c.uniform(0.1, 0.55)) * (1 + pores * c.mostly_small(0.03 + 0.04 * pose.hardship))
+        shading
+        * light
+        * (1 - grooves * c.uniform(0.1, 0.55))
+        * (1 + pores * c.mostly_small(0.03 + 0.04 * pose.hardship))
     )
     return Skin(_lid_margins(c, pose, _nose_and_mouth(c, pose, image), tone) + sheen, tone, light)
 
@@ -93,7 +96,11 @@ def _blemish(c: Canvas, pose: Pose, tone: Tensor) -> Tensor:
     freckles = step(c.texture(x * size, y * size) - c.uniform(1.4, 3), 0.15)
     freckles = freckles * c.mostly_small(0.15 + 0.45 * pose.hardship)
     shadow = bump(pose.outside, c.uniform(0.4, 1.5)) * c.uniform(0, 1)
-    tint = mix(c.around(0.88, 0.15) * c.colour(1.05, 0.93, 0.95), c.uniform(0.4, 1.15, 3), c.chance(0.1 * pose.hardship))
+    tint = mix(
+        c.around(0.88, 0.15) * c.colour(1.05, 0.93, 0.95),
+        c.uniform(0.4, 1.15, 3),
+        c.chance(0.1 * pose.hardship),
+    )
     return mix(tone, tone * tint, shadow) * flush * (1 - freckles)
 
 
@@ -118,6 +125,11 @@ def _lid_margins(c: Canvas, pose: Pose, image: Tensor, tone: Tensor) -> Tensor:
     """The bare rims between the lashes and the eyeball."""
     span = step(1.03 - pose.along.abs(), 0.04)
     lower = pose.edge(c.uniform(0.06, 0.26) - pose.lower, 0.025) * step(pose.lower + 0.05, 0.02)
-    upper = pose.edge(c.uniform(0.05, 0.2) - pose.upper, 0.02) * step(pose.upper + 0.05, 0.02) * c.chance(0.3)
+    upper = (
+        pose.edge(c.uniform(0.05, 0.3) - pose.upper, 0.02) * step(pose.upper + 0.05, 0.02) * c.chance(0.35)
+    )
     rim = mix(image, tone, c.uniform(0, 0.6)) * c.colour(1.04, 0.95, 0.97) * c.around(1.08, 0.3)
-    return mix(image, rim, torch.maximum(lower, upper) * span)
+    image = mix(image, rim, torch.maximum(lower, upper) * span)
+    # They curve in towards the eyeball, away from the light.
+    depth = mix(c.mostly_small(0.6), c.mostly_small(0.6), (pose.lower > pose.upper).float())
+    return image * (1 - fade(-pose.outside / c.uniform(0.03, 0.14)) * depth)

@@ -66,28 +66,36 @@ def _background(c: Canvas) -> Tensor:
     x, y = c.x / c.height, c.y / c.height
     rough, shade = c.texture(x * c.log_uniform(15, 90), y * c.log_uniform(15, 90)), c.clouds(7)
     image = c.uniform(0, 0.8) * c.around(1, 0.3, 3) * (1 + shade * c.uniform(0, 0.3))
-    for _ in range(4):
+    busy = c.uniform(0.2, 1.3)
+    for layer in range(8):
         u, v = turn(x, y, c.around(0, 1.5))
-        size = c.log_uniform(1.5, 25)
-        shapes = c.texture(u * size, v * (size * c.log_uniform(0.1, 2))) + rough * c.mostly_small(0.4)
+        size = c.log_uniform(1, 6) * 1.4**layer
+        if layer % 3 == 1:  # bars and rectangles
+            u, v = u * size, v * (size * c.log_uniform(0.05, 2))
+            shapes = torch.minimum(c.texture(u, u * 0), c.texture(v, v * 0)) + 0.5
+        else:
+            shapes = c.texture(u * size, v * (size * c.log_uniform(0.15, 2)))
+        shapes = shapes + shade * c.mostly_small(1) + rough * (c.mostly_small(0.7) * c.chance(0.5))
         shapes = shapes - c.uniform(0, 1.6)
         shapes = mix(shapes, c.uniform(0.05, 0.3) - shapes.abs(), c.chance(0.25))  # outlines and rings
-        cover = step(shapes, c.log_uniform(0.02, 0.4)) * c.chance(0.65)
+        cover = step(shapes, c.log_uniform(0.02, 0.4)) * c.chance(busy)
         relief = 1 + shade * c.around(0, 0.3) + shapes * c.around(0, 0.5) + rough * c.mostly_small(0.25)
-        image = mix(image, c.uniform(0, 1) * c.around(1, 0.5, 3) * relief, cover)
+        image = mix(image, c.uniform(0, 1) * c.around(1, c.uniform(0, 0.8), 3) * relief, cover)
     return image
 
 
 def _decoys(c: Canvas, pose: Pose, image: Tensor) -> Tensor:
     """Moles, buttons, rivets and lenses: discs, some with a core and a highlight."""
-    allowed = torch.maximum(step(pose.outside - 1.5, 0.15), 1 - pose.present)
-    often = 0.15 * pose.hardship + 0.25 * (1 - pose.present)
+    often = 0.15 * pose.hardship + 0.35 * (1 - pose.present)
     for _ in range(2):
-        size = c.log_uniform(0.012, 0.35) * c.height
+        size = c.log_uniform(0.012, 0.5) * c.height
+        allowed = torch.maximum(step(pose.outside - 1.2 - size * pose.pixel / 2, 0.15), 1 - pose.present)
         x, y = (c.x - c.uniform(-0.5, 0.5) * c.width) / size, (c.y - c.uniform(-0.5, 0.5) * c.height) / size
         distance = torch.hypot(x, y * c.log_uniform(0.7, 1.4))
-        core = step(c.uniform(0.2, 0.7) - distance, 0.03) * c.around(0, 0.8) * c.chance(0.3)
+        core = step(c.uniform(0.2, 0.7) - distance, 0.03) * c.around(0, 0.8) * c.chance(0.4)
         highlight = bump(torch.hypot(x - c.around(0, 0.6), y - c.around(0, 0.6)), 0.12) * c.chance(0.3)
-        disc = c.mostly_small(0.8) * c.around(1, 0.3, 3) * (1 + core) + highlight
+        relief = c.texture(x * c.log_uniform(1, 8), y * c.log_uniform(1, 8)) * c.mostly_small(0.4)
+        rim = step(distance - c.uniform(0.6, 0.95), 0.03) * c.around(0, 1)
+        disc = c.mostly_small(1) * c.around(1, 0.4, 3) * (1 + core + relief + rim).clamp(min=0) + highlight
         image = mix(image, disc, step(1 - distance, c.log_uniform(0.02, 0.25)) * allowed * c.chance(often))
     return image
