@@ -11,7 +11,7 @@ from dataset.errors import OcuboxError, require_extra
 from dataset.images import Picture, load_image
 from prefill.daugman import Daugman
 from prefill.hog_svm import HogSvm
-from prefill.network import _open_session as open_session
+from prefill.network import open_session
 from prefill.prediction import Prediction, empty_confidence
 from prefill.preprocess import Placement
 from prefill.styles import Style, clip, iris_box

@@ -9,6 +9,7 @@ from pathlib import Path
 import resources
 from dataset.errors import OcuboxError, UnreadableImage
 from prefill.box_detector import BoxDetector
+from prefill.classical import open_classical
 from prefill.mask_detector import MaskDetector
 from prefill.network import Network, open_network
 from prefill.prediction import Detector, Prediction
@@ -16,6 +17,8 @@ from prefill.spec import Kind
 from prefill.styles import Style
 
 BUNDLED_MODEL = resources.FOLDER / "ocunet.onnx"
+DAUGMAN = Path("daugman")
+"""Stands for Daugman's operator with its default settings, unless there is a file or folder of that name."""
 RUN_MODEL = "model.onnx"
 MIN_SCORE = 0.25
 _AHEAD = 4
@@ -23,9 +26,17 @@ _AHEAD = 4
 
 
 def load_detector(
-    model: Path | None = None, style: str = Style.COARSE, min_score: float = MIN_SCORE
+    model: Path | None = None, style: str | None = None, min_score: float = MIN_SCORE
 ) -> Detector:
-    """The bundled model, a run's folder or an ONNX file. Lower `min_score` to get weak guesses as well."""
+    """In the model's own style unless one is given. Lower `min_score` to get weak guesses as well."""
+    path = model_file(model)
+    return open_classical(path, style, min_score) or detector_for(open_network(path), style, min_score)
+
+
+def model_file(model: Path | None) -> Path:
+    """The one file that holds the bundled model, `daugman`, a run's model or an ONNX model."""
+    if model == DAUGMAN and not model.exists():
+        return resources.FOLDER / "daugman.onnx"
     path = model or BUNDLED_MODEL
     if path.is_dir():
         if not (path / RUN_MODEL).is_file():
@@ -33,12 +44,12 @@ def load_detector(
         path /= RUN_MODEL
     elif not path.is_file():
         raise OcuboxError(f"There is no model at {path}: give a run's folder or an ONNX file.")
-    return detector_for(open_network(path), style, min_score)
+    return path
 
 
-def detector_for(network: Network, style: str = Style.COARSE, min_score: float = MIN_SCORE) -> Detector:
+def detector_for(network: Network, style: str | None = None, min_score: float = MIN_SCORE) -> Detector:
     if network.spec.kind == Kind.MASKS:
-        return MaskDetector(network, Style(style), min_score)
+        return MaskDetector(network, Style(style or network.spec.style), min_score)
     return BoxDetector(network, min_score)
 
 

@@ -21,9 +21,9 @@ CONTEXT = 2
 STEP = 2 ** (1 / 4)
 LEAST_SIZE = 0.03
 _CLIP = 0.2
-_FLAT = 0.5
+_FLAT = 4.0
 """Added to a block's norm, in mean gradients of the image, so that noise on flat skin is not blown up."""
-_VOTERS, _VOTING_IOU, _VOTING_SOFTNESS = 24, 0.5, 0.25
+_VOTERS, _VOTING_IOU, _VOTING_SOFTNESS = 24, 0.5, 0.2
 
 
 class Level(NamedTuple):

@@ -45,7 +45,7 @@ def open_network(path: Path) -> Network:
     if path.stat().st_size >= MAX_BYTES:
         raise OcuboxError(f"{path} is past ONNX's limit of 2 GB: give a smaller model.")
     data = path.read_bytes()
-    session = _open_session(path, data)
+    session = open_session(path, data)
     source, outputs = session.get_inputs()[0], [session.get_outputs()[0].name]
     metadata = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
     plain = metadata is None
@@ -65,7 +65,7 @@ def open_network(path: Path) -> Network:
     return Network(spec, f"{spec.name}-{xxhash.xxh3_64_hexdigest(data)[:12]}", infer)
 
 
-def _open_session(path: Path, data: bytes) -> Any:
+def open_session(path: Path, data: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

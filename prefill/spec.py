@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from dataset.boxes import Size
 from dataset.errors import OcuboxError
+from prefill.styles import Style
 
 METADATA_KEY = "ocubox"
 FORMAT = 1
@@ -59,6 +60,8 @@ class ModelSpec:
     channels: int = 3
     second_look: bool = False
     """Whether a mask network also knows close-ups, so that a small eye is worth a crop and another run."""
+    style: Style = Style.COARSE
+    """Of the boxes around a visible iris, where the caller names none."""
 
     def input_size(self, image: Size) -> Size:
         if self.resize != Resize.AREA:
@@ -86,6 +89,7 @@ class ModelSpec:
                 resize=Resize(fields.get("resize", cls.resize)),
                 channels=fields.get("channels", cls.channels),
                 second_look=bool(fields.get("second_look")),
+                style=Style(fields.get("style", cls.style)),
             )
             if spec.channels not in (1, 3) or not all(0 < side <= MAX_SIDE for side in spec.size):
                 raise ValueError(f"channels must be 1 or 3, and each side from 1 to {MAX_SIDE}")

@@ -9,11 +9,11 @@ from prefill.styles import Style
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="FOLDER|IMAGE...")
-@click.option("--model", type=click.Path(path_type=Path), help="A run's folder or an ONNX file.")
+@click.option("--model", type=click.Path(path_type=Path), help="A run's folder, an ONNX file, or 'daugman'.")
 @click.option(
     "--style",
     type=click.Choice([str(style) for style in Style]),
-    help="How the iris box is drawn. The default is coarse.",
+    help="How the iris box is drawn. The default is coarse, or the style of a run's labels.",
 )
 def command(sources: tuple[str, ...], model: Path | None, style: str | None) -> None:
     """Print boxes for images as CSV, with no project.
@@ -28,7 +28,7 @@ def command(sources: tuple[str, ...], model: Path | None, style: str | None) -> 
     from prefill.survey import name_images
 
     images = name_images(sources, lambda folder, reason: warn(f"Cannot list {folder}: {reason}."))
-    detector = load_detector(model, style or Style.COARSE)
+    detector = load_detector(model, style)
     if style and not detector.styled:
         warn("This model was trained on boxes and has their style, so --style changes nothing.")
     writer, unread = RowWriter(sys.stdout), 0

@@ -15,15 +15,15 @@ from training.detectors.classical import Example, finish, read_examples, size_ra
 from training.run import Run
 from training.samples import Samples
 
-MOST_IMAGES = 500
-"""A linear model gains little from more, and the solver holds every window in memory."""
-CELLS = 30
+MOST_IMAGES = 300
+"""The solver holds every window in memory, which comes to about 1 GB for this many."""
+CELLS = 56
 """About so many cells cover a box."""
 MOST_ASPECT = 4
 RANDOM_MISSES, HARD_MISSES = 8, 12
 """For each image. The hard ones are those that a first SVM, fitted without them, scores highest."""
-MISS_IOU = 0.5
-C = 0.01
+MISS_IOU = 0.35
+C = 0.003
 HIT_WEIGHT = 3
 
 
