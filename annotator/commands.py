@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu, QWidget
 
 from annotator.widgets import caption
@@ -25,7 +26,7 @@ class Command:
     menu: str = ""
     """The default is the menu named after its tab."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         keys = QKeySequence(self.keys[0] if self.keys else "")
         return keys.toString(QKeySequence.SequenceFormat.NativeText).replace("Return", "Enter")
@@ -36,15 +37,19 @@ class Command:
 
 
 def bind(widget: QWidget, commands: Sequence[Command]) -> None:
-    """Make the keys work while the focus is in this widget."""
-    for command in commands:
-        if command.keys:
-            action = QAction(widget)
-            action.setShortcuts([QKeySequence(key) for key in command.keys])
-            action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            action.setAutoRepeat(command.repeats)
-            action.triggered.connect(command.attempt)
-            widget.addAction(action)
+    """Make the keys work while the focus is in this widget. Of commands that share a key, the first that is
+    enabled runs."""
+
+    def run_first(rivals: Sequence[Command]) -> None:
+        if command := next((command for command in rivals if command.enabled()), None):
+            command.run()
+
+    for key in dict.fromkeys(key for command in commands for key in command.keys):
+        rivals = [command for command in commands if key in command.keys]
+        shortcut = QShortcut(QKeySequence(key), widget)
+        shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        shortcut.setAutoRepeat(all(command.repeats for command in rivals))
+        shortcut.activated.connect(partial(run_first, rivals))
 
 
 def fill_menu(menu: QMenu, commands: Sequence[Command]) -> None:

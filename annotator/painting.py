@@ -4,14 +4,16 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from dataset.boxes import Box, Mark, Region
 
 REGION_COLOURS = {Region.IRIS: "#ff3b30", Region.PERIOCULAR: "#ffd60a"}
 _CORNER_RADIUS = {Region.IRIS: 0, Region.PERIOCULAR: 10}
 _SHADE = QColor(0, 0, 0, 110)
+_GUIDE = QColor(90, 200, 255, 130)
+_OUTLINE = QColor("#35e0c2")
 
 
 def to_qimage(pixels: np.ndarray) -> QImage:
@@ -21,6 +23,15 @@ def to_qimage(pixels: np.ndarray) -> QImage:
     target = np.frombuffer(image.bits(), np.uint8).reshape(height, width, 4)
     cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGRA if pixels.ndim == 2 else cv2.COLOR_BGR2BGRA, dst=target)
     return image
+
+
+def lift_contrast(pixels: np.ndarray) -> np.ndarray:
+    """For dark frames: spread the levels over the whole range, past glints, and brighten the shadows."""
+    low, middle, high = np.percentile(pixels[::4, ::4], (0.5, 50, 99))
+    span = max(high - low, 16)
+    gamma = np.clip(np.log(0.5) / np.log(np.clip((middle - low) / span, 0.01, 0.99)), 0.5, 1)
+    levels = np.clip((np.arange(256) - low) / span, 0, 1) ** gamma
+    return cv2.LUT(pixels, (255 * levels).astype(np.uint8))
 
 
 def to_rect(box: Box) -> QRectF:
@@ -66,3 +77,28 @@ def _paint_name(painter: QPainter, region: Region, rect: QRectF, colour: QColor)
     painter.fillRect(tag, colour.darker(125) if region == Region.IRIS else colour)
     painter.setPen(Qt.GlobalColor.white if region == Region.IRIS else Qt.GlobalColor.black)
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, region)
+
+
+def paint_handles(painter: QPainter, rect: QRectF) -> None:
+    """Marks the selected box."""
+    painter.setPen(Qt.GlobalColor.black)
+    painter.setBrush(Qt.GlobalColor.white)
+    for x in (rect.left(), rect.center().x(), rect.right()):
+        for y in (rect.top(), rect.center().y(), rect.bottom()):
+            if QPointF(x, y) != rect.center():
+                painter.drawRect(round(x) - 4, round(y) - 4, 7, 7)
+
+
+def paint_guides(painter: QPainter, pointer: QPointF, image: QRect) -> None:
+    """Lines through the pointer. A box's corner is found by laying them against the round iris."""
+    x, y = round(pointer.x()), round(pointer.y())
+    for line in (QRect(image.left(), y, image.width(), 1), QRect(x, image.top(), 1, image.height())):
+        painter.fillRect(line.intersected(image), _GUIDE)
+
+
+def paint_outlines(painter: QPainter, outlines: Iterable[np.ndarray], to_screen: QTransform) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(_OUTLINE, 1.5))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for outline in outlines:
+        painter.drawPolygon(to_screen.map(QPolygonF([QPointF(x, y) for x, y in outline.tolist()])))

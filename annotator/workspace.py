@@ -1,6 +1,8 @@
 """What the tabs of an open project share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -8,8 +10,11 @@ from annotator.editing.sheet import Sheet
 from annotator.editing.undo import Step, UndoStack
 from annotator.notifier import Notifier
 from annotator.preferences import Preferences
+from annotator.prefiller import Prefiller
 from annotator.tasks import Tasks
+from dataset.adding import AddReport, add_folder
 from dataset.databases import list_databases
+from dataset.progress import Progress
 from dataset.records import Database, Entry
 from dataset.revisions import Revision
 from dataset.saver import Saver
@@ -25,6 +30,10 @@ class Workspace(QObject):
     """The store has other labels than before. It comes after every save, so hidden tabs should only note it."""
     databases_changed = Signal()
     """Databases, their images or their proposals changed in bulk. `databases` is up to date."""
+    images_arrived = Signal()
+    """A folder that is being added has more images to label. `databases_changed` follows at its end."""
+    proposed = Signal(object)
+    """The images with these ids have new proposals."""
     save_status_changed = Signal()
     stepped = Signal(object)
     """A `Step` was undone or redone, and its tab has been brought forward."""
@@ -39,6 +48,8 @@ class Workspace(QObject):
         self.databases = list_databases(store)
         self.tasks = Tasks(notifier.fail)
         self.saver = Saver(store, lambda: self.tasks.post(self._saved))
+        self.prefiller = Prefiller(store, self.tasks, self.proposed.emit, notifier.fail)
+        self.prefiller.enable(preferences.get("prefill", True))
         self.undo_stack = UndoStack()
         self.tab = ""
         """The title of the tab in front."""
@@ -51,8 +62,30 @@ class Workspace(QObject):
     def reload(self) -> None:
         """Call after bulk work, such as an add, an import or a merge."""
         self.databases = list_databases(self.store)
+        self.prefiller.restart()
         self.databases_changed.emit()
         self.labels_changed.emit()
+
+    def add_folder(self, folder: Path, name: str | None = None, **options: Any) -> None:
+        """Add it in the background. Its first images can be labelled while the rest are read."""
+        self.scan(
+            f"Adding {folder.name}",
+            lambda progress: add_folder(self.store, folder, name, progress=progress, **options),
+        )
+
+    def scan(self, title: str, work: Callable[[Progress], AddReport]) -> None:
+        def watched(progress: Progress) -> AddReport:
+            def report(step: str, done: int, total: int) -> None:
+                progress(step, done, total)
+                self.tasks.post(self.images_arrived.emit)
+
+            return work(report)
+
+        def tell(report: AddReport) -> None:
+            details = "\n".join(f"{path}: {reason}" for path, reason in report.unreadable)
+            self.notifier.inform(" ".join(report.summary()), details)
+
+        self.tasks.start(title, watched, tell, self.reload)
 
     def record(self, title: str, revisions: Sequence[Revision], merge: bool = False) -> None:
         """Save revisions as one step that can be undone. Returns at once."""
@@ -82,6 +115,7 @@ class Workspace(QObject):
 
     def close(self) -> None:
         self.closing.emit()
+        self.prefiller.close()
         self.tasks.close()
         self.saver.close()
         self.store.close()

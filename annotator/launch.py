@@ -1,0 +1,103 @@
+"""Starting Qt, or saying what this machine lacks. Qt itself would abort."""
+
+import ctypes
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import resources
+from dataset.errors import OcuboxError
+
+if TYPE_CHECKING:
+    from annotator.window import MainWindow
+
+_PACKAGES = (
+    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libxkbcommon0 libdbus-1-3 "
+    "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
+)
+_REMEDY = "run it on a desktop or over `ssh -X`, or use the commands in `ocubox --help`, which need none."
+_SWITCH_SECONDS = (
+    0.0005  # how long the window waits for a Python thread to yield; the default is a whole frame
+)
+
+
+def run(project: Path | None = None, demo: bool = False) -> int:
+    """Show the window until it is closed, on the given project or else where the user left off."""
+    window = start(project, demo)
+    from PySide6.QtWidgets import QApplication
+
+    sys.excepthook = lambda kind, error, trace: window.notifier.fail(error)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every edit is saved already
+    return QApplication.exec()
+
+
+def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        raise OcuboxError(f"There is no display for Ocubox's window; {_REMEDY}")
+    try:
+        from PySide6.QtCore import qInstallMessageHandler
+        from PySide6.QtGui import QIcon
+        from PySide6.QtWidgets import QApplication
+
+        from annotator.places import demo_project
+        from annotator.preferences import Preferences
+        from annotator.theme import THEMES, apply_theme
+        from annotator.window import MainWindow
+        from dataset.project import open_project
+    except ImportError as error:
+        if ".so" not in str(error):
+            raise
+        raise OcuboxError(_lacks_library(error)) from error
+
+    qInstallMessageHandler(_explain_fatal)
+    app = QApplication(["ocubox"])
+    qInstallMessageHandler(None)  # type: ignore[arg-type]
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    store = demo_project(project) if demo else open_project(project) if project else None
+    preferences = Preferences()
+
+    def follow_theme() -> None:
+        apply_theme(preferences.get("theme", THEMES[0]))
+
+    follow_theme()
+    app.styleHints().colorSchemeChanged.connect(follow_theme)
+    app.setWindowIcon(QIcon(str(resources.FOLDER / "icons" / "ocubox.svg")))
+    window = MainWindow(preferences)
+    if store:
+        window.show_project(store)
+    elif window.recent:
+        window.open_project(window.recent[0])
+    else:
+        window.show_welcome()
+    window.show()
+    return window
+
+
+def _explain_fatal(kind: Any, context: object, text: str) -> None:
+    from PySide6.QtCore import QLibraryInfo, QtMsgType
+
+    if kind != QtMsgType.QtFatalMsg:
+        return
+    display = (
+        os.environ.get("QT_QPA_PLATFORM") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    )
+    message = f"Ocubox cannot open a window on the display '{display}'; {_REMEDY}"
+    plugin = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms", "libqxcb.so")
+    try:
+        if plugin.exists():
+            ctypes.CDLL(str(plugin))
+    except OSError as error:
+        message = _lacks_library(error)
+    print(f"Error: {message}", file=sys.stderr, flush=True)
+    os._exit(1)  # Qt aborts when this returns
+
+
+def _lacks_library(error: Exception) -> str:
+    return (
+        f"Ocubox's window needs the system library {str(error).partition(': ')[0]}; "
+        f"on Debian or Ubuntu, run: sudo apt install {_PACKAGES}"
+    )

@@ -1,0 +1,172 @@
+"""The main window: the first screen or an open project, and going from one to the other."""
+
+import getpass
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QMimeData, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow
+
+from annotator.menus import Menus
+from annotator.notifier import Notifier
+from annotator.places import demo_project, project_for
+from annotator.preferences import Preferences, home
+from annotator.project_view import ProjectView
+from annotator.tasks import Tasks
+from annotator.welcome import Welcome
+from annotator.widgets import ask, label
+from annotator.workspace import Workspace
+from dataset.project import create_project, is_project, open_project
+from dataset.saver import Safety
+from dataset.store import Store
+
+_MOST_RECENT = 6
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self.notifier = Notifier(self)
+        self.tasks = Tasks(self.notifier.fail)
+        self.view: ProjectView | None = None
+        self.welcome: Welcome | None = None
+        self.menus = Menus(self)
+        self.setAcceptDrops(True)
+        self.setWindowTitle("Ocubox")
+        self.resize(1280, 820)
+        self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode()))
+
+    @property
+    def workspace(self) -> Workspace:
+        """Of the open project."""
+        assert self.view is not None
+        return self.view.workspace
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(folder) for folder in self.preferences.get("recent", [])]
+
+    def show_welcome(self) -> None:
+        if not self._close_project():
+            return
+        self.welcome = Welcome(
+            self._author(), self.menus.add, self.menus.starts, self.recent, self.open_project
+        )
+        self.setCentralWidget(self.welcome)
+        self.setWindowTitle("Ocubox")
+        self.welcome.setFocus()
+        self.welcome.name.selectAll()
+        self.menus.refresh()
+        self.notifier.raise_()
+
+    def show_project(self, store: Store) -> None:
+        """Take over an open store."""
+        if not self._close_project():
+            store.close()
+            return
+        author, self.welcome = self._author(), None
+        self.view = ProjectView(Workspace(store, author, self.preferences, self.notifier))
+        self.setCentralWidget(self.view)
+        self.setWindowTitle(f"{store.folder.name} – {author} – Ocubox")
+        self.view.show_tab("Annotate")
+        self.view.tabs.currentChanged.connect(self.menus.refresh)
+        self.menus.refresh()
+        self.notifier.raise_()
+        recent = dict.fromkeys(map(str, (store.folder, *self.recent)))
+        self.preferences.set("recent", list(recent)[:_MOST_RECENT])
+
+    def open_project(self, folder: Path) -> None:
+        self._open(partial(open_project, folder))
+
+    def new_project(self, folder: Path) -> None:
+        self._open(partial(create_project, folder))
+
+    def open_demo(self) -> None:
+        self._open(demo_project)
+
+    def add_folder(self, folder: Path) -> None:
+        """To the open project, or else to a new one."""
+        if self.view:
+            self.workspace.add_folder(folder)
+        else:
+            self._open(partial(project_for, folder), lambda: self.workspace.add_folder(folder))
+
+    def choose_folder(self, title: str, then: Callable[[Path], object], projects: bool = False) -> None:
+        start = home() if projects and home().is_dir() else Path.home()
+        if chosen := QFileDialog.getExistingDirectory(self, title, str(start)):
+            then(Path(chosen))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete the images
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        first, *others = _dropped(event.mimeData())
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        if is_project(first):
+            self.open_project(first)
+        elif not all(path.is_dir() for path in (first, *others)):
+            self.notifier.inform("Drop the folder that holds the images, and not the files in it.")
+        elif others and not self.view:
+            self.notifier.inform("Drop one folder to start a project, and then the others.")
+        else:
+            for folder in (first, *others):
+                self.add_folder(folder)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._close_project():
+            event.ignore()
+            return
+        self.tasks.close()
+        self.preferences.set("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+
+    def _author(self) -> str:
+        if self.welcome and self.welcome.author:
+            self.preferences.set("author", self.welcome.author)
+        return self.preferences.get("author") or getpass.getuser()
+
+    def _open(self, opener: Callable[[], Store], then: Callable[[], object] = lambda: None) -> None:
+        """Off the UI thread. If it fails, what was open stays open."""
+
+        def opened(store: Store) -> None:
+            self.unsetCursor()
+            self.notifier.hide()
+            self.show_project(store)
+            if self.view and self.workspace.store is store:
+                then()
+
+        def failed(error: BaseException) -> None:
+            self.unsetCursor()
+            if not (self.view or self.welcome):
+                self.show_welcome()
+            self.notifier.fail(error)
+
+        if not (self.view or self.welcome):
+            self.setCentralWidget(label())
+        self.setCursor(Qt.CursorShape.BusyCursor)
+        self.tasks.fetch("open", opener, opened, failed)
+
+    def _close_project(self) -> bool:
+        """False if the user would rather keep it open."""
+        if not self.view:
+            return True
+        status, running = self.workspace.saver.settle(), self.workspace.tasks.running
+        if status.safety == Safety.FAILED:
+            if not ask(
+                self, "Your latest edits are not saved. Close, and lose them?", "Lose them", status.reason
+            ):
+                return False
+        elif running and not ask(self, f"{running[-1].title} has not finished. Stop it?", "Stop and close"):
+            return False
+        self.workspace.close()
+        self.view = None
+        return True
+
+
+def _dropped(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
