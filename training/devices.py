@@ -40,7 +40,9 @@ def reduced_precision(device: torch.device) -> torch.dtype | None:
     """The type for mixed precision, or None to train in float32 throughout."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.float16 if device.type == "mps" else None
+    if device.type == "mps":
+        return torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None  # emulated, it is slower
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from training.augment import augment
 from training.detectors.contract import Detector, Recipe, Targets
 from training.devices import reduced_precision
-from training.samples import to_images
+from training.feed import to_images
 
 WARM_UP = 0.06
 """The share of the steps over which the learning rate rises. It then falls along a cosine."""
@@ -21,7 +21,7 @@ _REHEARSALS = 2
 
 class Learner:
     def __init__(self, detector: Detector, recipe: Recipe, steps: int, device: torch.device) -> None:
-        layout = torch.channels_last if device.type == "cuda" else torch.contiguous_format
+        layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
         self.detector = detector.to(device, memory_format=layout).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(detector).requires_grad_(False).eval()
         self.step = 0

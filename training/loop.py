@@ -14,10 +14,11 @@ from training.catalog import find_model
 from training.checkpoint import Checkpoints
 from training.detectors.contract import Detector, Recipe
 from training.devices import choose_device, describe_device, reduced_precision
+from training.feed import Feed
 from training.learner import Learner
 from training.onnx_export import export_onnx
 from training.run import Point, Run
-from training.samples import Feed, Samples
+from training.samples import Samples
 from training.validation import Validation
 
 MOST_POINTS = 25

@@ -1,16 +1,12 @@
-"""A folder of iris masks as training labels: which mask is whose, and its pixels. No torch."""
+"""A folder of iris masks as training labels: which mask is whose. No torch."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from dataset import entries
-from dataset.boxes import Region, Size
+from dataset.boxes import Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
-from dataset.images import load_image
 from dataset.progress import Progress, quiet
 from dataset.records import Image
 from dataset.store import Store
@@ -19,7 +15,6 @@ from exports.classes import Classes
 from exports.matching import match_statements
 from exports.sources import find_sources
 from exports.statements import Statement
-from prefill.preprocess import Placement
 from training.catalog import find_model
 from training.run import Sample, Settings
 
@@ -46,25 +41,6 @@ def with_masks(
             f"and {settings.model} needs at least {model.fewest_images}: {remedy}."
         )
     return kept
-
-
-def read_mask(sample: Sample) -> np.ndarray:
-    """255 on the iris, in the size of the image."""
-    file = Path(sample.mask or "")
-    pixels, size = load_image(file)
-    layers = list(masks.mask_layers(file, pixels, True).values())
-    if len(layers) > 1 or size != sample.size:
-        raise OcuboxError(f"{file} has changed since the run was made: put it back, or start a new run.")
-    return layers[0] * np.uint8(255) if layers else np.zeros(size[::-1], np.uint8)
-
-
-def placed_mask(sample: Sample, placement: Placement, size: Size) -> np.ndarray:
-    """The mask on a network's input, with soft edges."""
-    x, y, left, top = placement
-    mask = read_mask(sample)
-    inner = max(1, round(mask.shape[1] * x)), max(1, round(mask.shape[0] * y))
-    shift = np.array([[1, 0, left], [0, 1, top]], np.float32)
-    return cv2.warpAffine(cv2.resize(mask, inner, interpolation=cv2.INTER_AREA), shift, size)
 
 
 def _find_masks(store: Store, folder: Path, progress: Progress) -> dict[str, str]:

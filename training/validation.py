@@ -16,9 +16,10 @@ from prefill.detector import detector_for
 from prefill.network import Network
 from prefill.preprocess import prepare
 from prefill.spec import ModelSpec
+from training.feed import to_images
 from training.metrics import WEAKEST_GUESS, image_iou
 from training.run import Sample
-from training.samples import Samples, reading_pool, spread, to_images
+from training.samples import Samples, reading_pool, spread
 
 MOST_IMAGES = 500
 """Enough to rank checkpoints, and few enough to keep in memory."""

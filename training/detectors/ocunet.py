@@ -12,10 +12,11 @@ from dataset.progress import Progress
 from prefill.spec import Layer, ModelSpec
 from training.detectors.contract import Detector, Recipe, Targets
 from training.detectors.geometry import centres, sides
+from training.feed import Feed, to_images
 from training.loop import train
 from training.ocunet import CELL, LAYERS, SPEC, Ocunet, load_ocunet
 from training.run import Run
-from training.samples import Feed, Samples, to_images
+from training.samples import Samples
 
 RECIPE = Recipe(learning_rate=1e-3, weight_decay=0.01, augmentation=0.7, epochs=100, steps=(1500, 30_000))
 QUICK = Recipe(learning_rate=5e-4, weight_decay=0.0, augmentation=0.6, epochs=40, steps=(400, 1200))
@@ -117,8 +118,9 @@ def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Lay
 def fit(run: Run, progress: Progress) -> None:
     def build(samples: Samples) -> TunedOcunet:
         size = samples.fitted_size(run.settings.size) if run.settings.size else SPEC.size
-        closer = Region.IRIS in samples.regions  # a second look is aimed at an iris
-        spec = replace(SPEC, name="ocunet-tuned", layers=samples.layers, size=size, second_look=closer)
+        spec = replace(
+            SPEC, name="ocunet-tuned", layers=samples.layers, size=size, second_look=samples.second_look
+        )
         network = load_ocunet()
         starts = _best_starts(network, samples, spec)
         run.log(f"Starting from the bundled layers {' and '.join(starts)}.")

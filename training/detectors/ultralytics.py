@@ -23,10 +23,11 @@ from training.catalog import find_model, input_side
 from training.detectors.contract import Detector, box_rows
 from training.detectors.geometry import around, centres, sides
 from training.devices import choose_device, reduced_precision
+from training.feed import Feed
 from training.loop import Curves, announce, finite
 from training.onnx_export import export_onnx
 from training.run import Point, Run
-from training.samples import Feed, Samples, reading_pool
+from training.samples import Samples, reading_pool
 from training.validation import Validation
 
 EPOCHS = 100
@@ -63,7 +64,7 @@ def fit(run: Run, progress: Progress) -> None:
         "epochs": settings.epochs or min(EPOCHS, max(5, MOST_VIEWS // len(samples.train))),
         "batch": settings.batch or find_model(settings.model).batch,
         "imgsz": side,
-        "amp": "bf16" if reduced_precision(device) == torch.bfloat16 else False,
+        "amp": "bf16" if device.type == "cuda" and reduced_precision(device) == torch.bfloat16 else False,
         "seed": settings.seed,
     }
     announce(run, samples, device, **options)
@@ -79,6 +80,7 @@ def fit(run: Run, progress: Progress) -> None:
 def seal(config: Path) -> None:
     """Import the package such that it neither reports, downloads, installs nor runs code from a file."""
     os.environ.pop("ULTRALYTICS_API_KEY", None)
+    os.environ["YOLO_VERBOSE"] = "false"  # its progress bars would fill the log
     os.environ.update(
         YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", ULTRALYTICS_SAFE_LOAD="1", YOLO_CONFIG_DIR=str(config)
     )
@@ -135,7 +137,7 @@ def _write_copies(samples: Samples, spec: ModelSpec, folder: Path, progress: Pro
     feed = Feed(samples, replace(spec, channels=3))
 
     def copy(index: int) -> None:
-        pixels, boxes, present, labelled = feed.read(index)
+        pixels, boxes, present, labelled, _ = feed.read(index)
         if not labelled.all():
             return
         shares = torch.from_numpy(boxes) / torch.tensor(spec.size * 2)
