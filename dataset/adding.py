@@ -23,7 +23,7 @@ from dataset.progress import Progress, quiet
 from dataset.records import MISSING, Database
 from dataset.scan import walk_images
 from dataset.schema import images
-from dataset.store import Store, batches
+from dataset.store import HANDOUT, Store, batches
 
 _SAMPLE = 200  # paths from which a layout is recognised
 _FIRST_BATCH, _BATCH = 24, 500  # the first is small so that labelling can start at once
@@ -88,6 +88,10 @@ def add_folder(
 ) -> AddReport:
     """Images are stored in batches as they are read, so others can use them at once and a stopped scan goes on
     from where it was. What is not given stays as it was."""
+    if store.setting(HANDOUT):
+        raise OcuboxError(
+            f"{store.folder} is a hand-out, so its images are fixed; add to the lead's project."
+        )
     root = folder.resolve()
     sample = sample_paths(root)
     chosen = parse_layout(layout) if layout else None

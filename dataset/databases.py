@@ -10,20 +10,25 @@ from sqlalchemy import insert, select, update
 from dataset import codec, labels
 from dataset.boxes import Region
 from dataset.errors import OcuboxError
+from dataset.models import carried
 from dataset.records import Database
 from dataset.schema import databases
 from dataset.store import Store
+from dataset.team.link import read_link, write_link
 
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]')  # a name becomes a folder in exports, on any system
+_DATABASES = select(*(databases.c[name] for name in Database._fields)).order_by(databases.c.id)
 
 
 def list_databases(store: Store, names: Iterable[str] = ()) -> list[Database]:
     """Those named, or all, in the order in which they were added."""
     with store.read() as connection:
-        rows = connection.execute(select(databases).order_by(databases.c.id)).all()
+        rows = connection.execute(_DATABASES).all()
+    own_roots = read_link(store.folder).roots if store.on_server else {}
     found = [
         Database(**row._asdict())._replace(
-            root=store.folder / row.root, regions=codec.unpack_regions(row.regions)
+            root=store.folder / own_roots.get(str(row.id), row.root),
+            regions=codec.unpack_regions(row.regions),
         )
         for row in rows
     ]
@@ -52,8 +57,11 @@ def create_database(store: Store, name: str, root: Path, regions: Sequence[Regio
 def update_database(store: Store, database: Database, **changes: Any) -> Database:
     """Change some of a database's fields, and return it as it is then."""
     with store.write() as connection:
-        if changes:
-            values = _columns(store, database.id, changes)
+        values = _columns(store, database.id, changes)
+        if store.on_server and "root" in values:
+            link = read_link(store.folder)
+            write_link(store.folder, link._replace(roots=link.roots | {str(database.id): values.pop("root")}))
+        if values:
             connection.execute(update(databases).where(databases.c.id == database.id).values(values))
         updated = next(found for found in list_databases(store) if found.id == database.id)
         if "regions" in changes and updated.regions != database.regions:
@@ -86,6 +94,8 @@ def _columns(store: Store, database_id: int | None, fields: dict[str, Any]) -> d
             raise OcuboxError(f"There is a database called '{name}' already; choose another name.")
     if "root" in fields:
         values["root"] = portable_path(store, fields["root"])
+    if "model" in fields:
+        values |= carried(store.folder / fields["model"] if fields["model"] and store.on_server else None)
     if "regions" in fields:
         values["regions"] = codec.pack_regions(tuple(fields["regions"]))
     return values

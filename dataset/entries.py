@@ -5,21 +5,32 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, exists, false, func, or_, select
 
 from dataset import codec
 from dataset.labels import UPDATE_IMAGE
 from dataset.records import Entry, Image, Proposal
-from dataset.revisions import OPEN_STATES, State
-from dataset.schema import images
+from dataset.revisions import State
+from dataset.schema import holds, images
 from dataset.store import Store, batches
 
 LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
-_COLUMNS = (*LABEL_COLUMNS, "author", "drafted", "flagged", "proposal", "confidence", "model")
+_COLUMNS = (
+    *LABEL_COLUMNS,
+    "author",
+    "drafted",
+    "flagged",
+    "proposal",
+    "confidence",
+    "model",
+    "wants_opinion",
+)
 _ENTRIES = select(*(images.c[name] for name in _COLUMNS))
 _BY_ID = _ENTRIES.where(images.c.id.in_(bindparam("ids", expanding=True)))
 _STATES = {state.value: state for state in State}
 _PAGE = 5000
+HELD = or_(holds.c.until.is_(None), holds.c.until > func.now())
+"""True of a hold that has not run out."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,8 @@ class Selection:
     states: tuple[State, ...] = ()
     to_do: bool = False
     """Not fully labelled, or with edits that nobody has confirmed."""
+    volunteer: str | None = None
+    """Leaves out what others hold. With `to_do` it takes in the images that ask this person's opinion."""
     drafted: bool | None = None
     flagged: bool | None = None
     readable: bool | None = None
@@ -59,7 +72,10 @@ class Selection:
         )
         tests += [test if wanted else ~test for test, wanted in yes_or_no if wanted is not None]
         if self.to_do:
-            tests.append(or_(c.state.in_(OPEN_STATES), c.drafted))
+            asked = c.author != self.volunteer if self.volunteer is not None else false()
+            tests += [c.waits, or_(~c.wants_opinion, asked)]
+        if self.volunteer is not None:
+            tests.append(~exists().where(holds.c.image_id == c.id, holds.c.holder != self.volunteer, HELD))
         if self.search:
             tests.append(c.path.icontains(self.search.replace("\\", "/"), autoescape=True))
         if self.author is not None:
@@ -154,6 +170,6 @@ def label_entry(row: Sequence[Any], *rest: Any) -> Entry:
 
 
 def _entry(row: Sequence[Any]) -> Entry:
-    author, drafted, flagged, marks, confidence, model = row[15:]
+    author, drafted, flagged, marks, confidence, model, wants_opinion = row[15:]
     proposal = None if model is None else Proposal(codec.unpack_marks(marks), confidence, model)
-    return label_entry(row, author, drafted, flagged, proposal)
+    return label_entry(row, author, drafted, flagged, proposal, wants_opinion)

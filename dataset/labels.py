@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from dataset import codec
-from dataset.boxes import Origin, Region
+from dataset.boxes import Region
 from dataset.progress import Progress, quiet
-from dataset.revisions import Revision, State, resolve
+from dataset.revisions import OPEN_STATES, Revision, State, resolve
 from dataset.schema import databases, images, revisions
 from dataset.store import PATIENCE, Store, batches
 
@@ -19,8 +19,6 @@ _FACTS = select(images.c.id, images.c.hash, databases.c.regions).join(databases)
 _INSERT = insert(revisions)
 UPDATE_IMAGE = update(images).where(images.c.id == bindparam("image_id"))
 """Sets the columns that its parameters name, on the image that `image_id` names."""
-
-_MOST_WORK_FIRST = (Origin.DRAWN, Origin.CORRECTED, Origin.IMPORTED, Origin.ACCEPTED, Origin.PAGE)
 
 
 def histories(store: Store, image_ids: Iterable[int]) -> dict[int, list[Revision]]:
@@ -86,14 +84,15 @@ def _summary(
     image_id: int, past: list[Revision], wanted: Sequence[Region], image_hash: str
 ) -> dict[str, Any]:
     standing = resolve(past, wanted, image_hash)
-    origins = {mark.origin for mark in standing.marks}
     return {
         "image_id": image_id,
         "state": standing.state.value,
         "marks": codec.pack_marks(standing.marks),
         "regions": codec.pack_regions(standing.regions),
-        "author": standing.sources[-1].author if standing.sources else None,
-        "origin": next((origin.value for origin in _MOST_WORK_FIRST if origin in origins), None),
+        "author": standing.author,
+        "origin": (origin := standing.origin) and origin.value,
         "drafted": standing.draft is not None,
         "flagged": standing.flagged,
+        "wants_opinion": standing.wants_opinion,
+        "waits": standing.state in OPEN_STATES or standing.draft is not None or standing.wants_opinion,
     }

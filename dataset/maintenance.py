@@ -9,12 +9,13 @@ from sqlalchemy import delete, distinct, func, select
 from dataset import backups, schema
 from dataset.adding import AddReport, add_folder, sample_paths
 from dataset.databases import list_databases, update_database
+from dataset.entries import Selection, count
 from dataset.errors import OcuboxError
 from dataset.inspection import inspect_files
 from dataset.progress import Progress, quiet
 from dataset.records import Database
 from dataset.schema import images, revisions
-from dataset.store import Store
+from dataset.store import HANDOUT, Store
 
 
 def relink(
@@ -26,7 +27,9 @@ def relink(
     for other in list_databases(store):
         if other.id != database.id and other.root.resolve() == root:
             raise OcuboxError(f"{root} is the database '{other.name}' already; remove that one first.")
-    update_database(store, database, root=root)
+    database = update_database(store, database, root=root)
+    if store.on_server or store.setting(HANDOUT):  # this machine may have only a part of the images
+        return AddReport(database, None, total=count(store, Selection((database.id,))))
     return add_folder(store, root, progress=progress)
 
 
@@ -42,9 +45,9 @@ def remove_database(store: Store, database: Database, with_labels: bool = False)
     if with_labels:
         backups.back_up(store, "before-remove")
     with store.write() as connection:
-        if not with_labels and (count := work_in(store, database)):
+        if not with_labels and (worked := work_in(store, database)):
             raise OcuboxError(
-                f"'{database.name}' has work on {count:,} images, which would be lost; "
+                f"'{database.name}' has work on {worked:,} images, which would be lost; "
                 "export it first, then remove it with --with-labels."
             )
         connection.execute(delete(schema.databases).where(schema.databases.c.id == database.id))

@@ -1,37 +1,47 @@
 """Creating and opening a project's folder."""
 
-import os
 import socket
+import sqlite3
 import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import inspect
 
 from dataset import backups, migrations, outbox
 from dataset.errors import OcuboxError
-from dataset.store import STORE_FILE, Store, StoreError, sqlite_engine
+from dataset.files import replacing
+from dataset.store import STORE_FILE, Store, StoreError, server_engine, sqlite_engine
+from dataset.team.link import LINK_FILE, read_link
 
 _MACHINE_FILE = "last-opened-on.txt"
 
 
 def is_project(folder: Path) -> bool:
-    return (folder / STORE_FILE).is_file()
+    return (folder / STORE_FILE).is_file() or (folder / LINK_FILE).is_file()
 
 
 def create_project(folder: Path) -> Store:
     """Open the project in a folder, and make it first if the folder is new or empty."""
     if not is_project(folder):
-        if folder.is_file() or any(not file.name.startswith(".") for file in folder.glob("*")):
-            raise OcuboxError(
-                f"{folder} is not an Ocubox project and is not empty; choose a new or empty folder."
-            )
-        folder.mkdir(parents=True, exist_ok=True)
-        unfinished = folder / f".{os.getpid()}-{STORE_FILE}"
-        with Store(folder, sqlite_engine(unfinished)) as store:
-            _migrate(store)
+        refuse_if_used(folder)
+        with new_store(folder) as store:
             store.set_setting("project", uuid.uuid4().hex)
-        unfinished.replace(folder / STORE_FILE)
     return open_project(folder)
+
+
+def refuse_if_used(folder: Path) -> None:
+    if folder.is_file() or any(not file.name.startswith(".") for file in folder.glob("*")):
+        raise OcuboxError(f"{folder} is neither new nor empty; choose a folder that is, for the new project.")
+
+
+@contextmanager
+def new_store(folder: Path) -> Iterator[Store]:
+    """An empty SQLite store to fill. The folder has it only once the block has ended well."""
+    with replacing(folder / STORE_FILE) as unfinished, Store(folder, sqlite_engine(unfinished)) as store:
+        migrate(store)
+        yield store
 
 
 def open_project(folder: Path) -> Store:
@@ -39,14 +49,22 @@ def open_project(folder: Path) -> Store:
     folder = folder.resolve()
     if not is_project(folder):
         raise OcuboxError(f"{folder} is not an Ocubox project; make one with: ocubox add PROJECT FOLDER")
-    refuse_second_machine(folder)
-    store = Store(folder, sqlite_engine(folder / STORE_FILE))
+    if (folder / STORE_FILE).is_file():
+        refuse_second_machine(folder)
+        store = Store(folder, sqlite_engine(folder / STORE_FILE))
+    else:
+        store = Store(folder, server_engine(read_link(folder).url))
     try:
-        version = _version(store)
-        _claim(folder)
+        version = store_version(store)
+        if not store.on_server:
+            _claim(folder)
+        elif store.setting("project") != read_link(folder).project:
+            raise OcuboxError(
+                f"The server that {folder} names holds another project now; join it in a new folder."
+            )
         if version != migrations.versions()[-1]:
             backups.back_up(store, "before-upgrade")
-            _migrate(store)
+            migrate(store)
         outbox.deliver(store)
     except BaseException:
         store.close()
@@ -54,9 +72,9 @@ def open_project(folder: Path) -> Store:
     return store
 
 
-def _version(store: Store) -> str:
+def store_version(store: Store) -> str:
     with store.read() as connection:
-        if not inspect(connection).has_table("alembic_version"):
+        if not store.on_server and not inspect(connection).has_table("alembic_version"):
             raise StoreError(
                 f"The store in {store.folder} is empty or is not Ocubox's; "
                 f'bring back its last backup with: ocubox restore "{store.folder}"'
@@ -67,7 +85,7 @@ def _version(store: Store) -> str:
     return version
 
 
-def _migrate(store: Store) -> None:
+def migrate(store: Store) -> None:
     if store.on_server:
         with store.write() as connection:
             migrations.upgrade(connection)
@@ -94,6 +112,17 @@ def refuse_second_machine(folder: Path) -> None:
             f"or share the work with `ocubox handout` or `ocubox move` (if Ocubox is not running there, "
             f"delete {_MACHINE_FILE} in that folder)."
         )
+
+
+def refuse_if_open(folder: Path) -> None:
+    """For work that puts another store in this one's place."""
+    refuse_second_machine(folder)
+    with closing(sqlite3.connect(folder / STORE_FILE, timeout=0.5)) as connection:
+        try:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;")
+        except sqlite3.Error as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise OcuboxError(f"{folder} is open; close Ocubox everywhere, then try again.") from None
 
 
 def _claim(folder: Path) -> None:

@@ -36,6 +36,8 @@ class Database(NamedTuple):
     """Its pre-fill model: a path, relative to the project if inside it. None is the bundled model."""
     learning: Mapping[str, Any] = MappingProxyType({})
     """What the pre-fill has learnt about it."""
+    model_digest: str | None = None
+    """Set if the store itself holds the model's file."""
 
 
 class Image(NamedTuple):
@@ -112,3 +114,8 @@ class Entry(NamedTuple):
     """It has edits that nobody has confirmed."""
     flagged: bool = False
     proposal: Proposal | None = None
+    wants_opinion: bool = False
+
+    def asks_opinion_of(self, volunteer: str) -> bool:
+        """They are to draw it blind, and their word leaves the label as it is."""
+        return self.wants_opinion and self.author != volunteer

@@ -11,9 +11,10 @@ from dataset import codec, entries, labels
 from dataset.backups import backup_folder, list_backups
 from dataset.errors import OcuboxError
 from dataset.files import replacing
-from dataset.project import open_project, refuse_second_machine
+from dataset.project import open_project, refuse_if_open
 from dataset.revisions import Revision
 from dataset.store import STORE_FILE, Store
+from dataset.team.link import LINK_FILE
 
 
 class Restored(NamedTuple):
@@ -33,8 +34,9 @@ def restore(project: Path, name: str | None = None) -> Restored:
             f"There is no backup {name or 'at all'} in {backup_folder(project)}; see `ocubox backup`."
         )
     file = project / STORE_FILE
-    refuse_second_machine(project)
-    _refuse_if_open(file)
+    if (project / LINK_FILE).is_file():
+        raise OcuboxError(f"{project} is on a server; restore it there, or move it back first.")
+    refuse_if_open(project)
     replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
     with replacing(file) as aside:
         shutil.copyfile(choices[0], aside)
@@ -44,17 +46,6 @@ def restore(project: Path, name: str | None = None) -> Restored:
     with open_project(project) as store:
         rescued = 0 if name or not replaced.exists() else _rescue(store, replaced)
     return Restored(choices[0], replaced, rescued)
-
-
-def _refuse_if_open(file: Path) -> None:
-    with closing(sqlite3.connect(file, timeout=0.5)) as connection:
-        try:
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;")
-        except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                raise OcuboxError(
-                    f"{file.parent} is open; close Ocubox everywhere, then restore it."
-                ) from None
 
 
 def _rescue(store: Store, damaged: Path) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class Verdict(StrEnum):
     DRAFT = "draft"
     FLAG = "flag"
     UNFLAG = "unflag"
+    OPINION_WANTED = "opinion_wanted"
     SECOND_OPINION = "second_opinion"
     UNDO = "undo"
 
@@ -37,11 +39,13 @@ class State(StrEnum):
 
 
 OPEN_STATES = (State.TODO, State.PARTIAL, State.CHANGED)
+DONE_STATES = (State.LABELLED, State.NO_EYE)
 LABEL_STATES = (State.LABELLED, State.PARTIAL, State.NO_EYE)
 """The states whose boxes may be exported and trained on."""
 
 _WHOLE_IMAGE = (Verdict.NO_EYE, Verdict.UNUSABLE)
 LABEL_VERDICTS = (Verdict.CONFIRMED, *_WHOLE_IMAGE)
+_MOST_WORK_FIRST = (Origin.DRAWN, Origin.CORRECTED, Origin.IMPORTED, Origin.ACCEPTED, Origin.PAGE)
 _CARE = {Origin.DRAWN: 3, Origin.CORRECTED: 3, Origin.IMPORTED: 2, Origin.ACCEPTED: 1}
 
 
@@ -77,6 +81,17 @@ class Standing(NamedTuple):
     """The revisions that the label comes from. In a conflict, every side of it."""
     draft: Revision | None
     flagged: bool
+    wants_opinion: bool
+
+    @property
+    def author(self) -> str | None:
+        return self.sources[-1].author if self.sources else None
+
+    @property
+    def origin(self) -> Origin | None:
+        """Of the box that took the most work."""
+        origins = {mark.origin for mark in self.marks}
+        return next((origin for origin in _MOST_WORK_FIRST if origin in origins), None)
 
 
 def new_id() -> str:
@@ -143,17 +158,25 @@ def resolve(history: Sequence[Revision], wanted: Sequence[Region], image_hash: s
     else:
         state = State.LABELLED if marks else State.NO_EYE
 
-    drafts = [revision for revision in revisions if revision.verdict == Verdict.DRAFT]
-    flags = [revision for revision in revisions if revision.verdict == Verdict.FLAG]
-    unflags = [revision for revision in revisions if revision.verdict == Verdict.UNFLAG]
+    said = defaultdict(list)
+    for revision in revisions:
+        said[revision.verdict].append(revision)
+    drafts, opinions = said[Verdict.DRAFT], said[Verdict.SECOND_OPINION]
     return Standing(
         state,
         tuple(marks),
         tuple(done),
         tuple(sorted({word.id: word for word in rivals or chosen}.values())),
-        max(latest(drafts, drafts + words), default=None),
-        bool(latest(flags, unflags)),
+        max(latest(drafts, drafts + words + opinions), default=None),
+        bool(latest(said[Verdict.FLAG], said[Verdict.UNFLAG])),
+        state in DONE_STATES and bool(latest(said[Verdict.OPINION_WANTED], opinions)),
     )
+
+
+def seen_by(history: Sequence[Revision], revision: Revision) -> list[Revision]:
+    """The history as it was when this revision was made, on the machine where it was made."""
+    unseen = _Ancestry(history).latest(history, [revision])
+    return [earlier for earlier in history if earlier not in unseen]
 
 
 def agree(first: Revision, second: Revision, region: Region) -> bool:

@@ -5,15 +5,18 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    DateTime,
     Double,
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
     UniqueConstraint,
     false,
+    true,
 )
 
 metadata = MetaData()
@@ -37,6 +40,9 @@ databases = Table(
     Column("style", Text, nullable=False),
     Column("model", Text),
     Column("learning", JSON, nullable=False),
+    # The model's file, in a store that is opened where its path leads nowhere: a hand-out, or a server.
+    Column("model_digest", Text),
+    Column("model_file", LargeBinary),
     sqlite_autoincrement=True,
 )
 
@@ -66,12 +72,16 @@ images = Table(
     Column("origin", Text),
     Column("drafted", Boolean, nullable=False, server_default=false()),
     Column("flagged", Boolean, nullable=False, server_default=false()),
+    Column("wants_opinion", Boolean, nullable=False, server_default=false()),
+    # It is open, drafted or wants an opinion: one indexed test finds the next of a million.
+    Column("waits", Boolean, nullable=False, server_default=true()),
     # The latest proposal, as the model made it.
     Column("proposal", Text),
     Column("confidence", Double),
     Column("model", Text),
     UniqueConstraint("database_id", "path"),
     Index("images_by_state", "state", "id"),
+    Index("images_waiting", "waits", "id"),
     Index("images_by_confidence", "state", "confidence"),
     Index("images_by_database", "database_id", "id"),
     Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
@@ -95,6 +105,15 @@ revisions = Table(
     Column("blind", Boolean, nullable=False),
     Column("undoes", Text),
     Column("note", Text, nullable=False),
+)
+
+# Who has an image to themselves: until a time by the server's clock for a lease, with no end for a hand-out.
+holds = Table(
+    "holds",
+    metadata,
+    Column("image_id", ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", DateTime(timezone=True)),
 )
 
 releases = Table(

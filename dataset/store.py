@@ -18,6 +18,8 @@ from dataset.schema import settings
 T = TypeVar("T")
 
 STORE_FILE = "ocubox.sqlite"
+HANDOUT = "handout"
+"""The setting that only a hand-out has: the name of its volunteer."""
 PATIENCE = 3600.0
 """Seconds that a write waits for another, such as a long import."""
 
@@ -50,7 +52,13 @@ def sqlite_engine(file: Path) -> Engine:
 def server_engine(url: URL) -> Engine:
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000},
+        connect_args={
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "tcp_user_timeout": 15_000,
+            # So that the server soon drops a laptop that was closed while it was the writer.
+            "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3",
+        },
         max_overflow=-1,
         pool_pre_ping=True,
     )
@@ -105,6 +113,12 @@ class Store:
             yield connection
             connection.commit()
 
+    @contextmanager
+    def write_at_once(self) -> Iterator[Connection]:
+        """Each statement is a transaction of its own, and on a server none waits for the writer's turn."""
+        with self._connect("at once") as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT") if self.on_server else connection
+
     def setting(self, key: str, default: Any = None) -> Any:
         """A value that everyone on the project shares."""
         with self.read() as connection:
@@ -119,9 +133,7 @@ class Store:
     def compact(self) -> None:
         """Rewrite the store, so that nothing of deleted rows is left in its files."""
         steps = ["VACUUM FULL"] if self.on_server else ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
-        with self._connect("write") as connection:
-            if self.on_server:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
+        with self.write_at_once() as connection:
             for step in steps:
                 connection.exec_driver_sql(step)
 
@@ -171,6 +183,11 @@ class Store:
             return StoreBusy(
                 f"The server at {self.engine.url.host} does not take the project's work ({cause}); "
                 "check the connection, and the password in PGPASSWORD or your .pgpass file."
+            )
+        if code == "42P01":
+            return StoreError(
+                f"The project is no longer on the server at {self.engine.url.host}; send the folder "
+                f"{self.folder} to your lead, who can merge any edits that wait in it."
             )
         return sqlite_failure(self.folder, code, cause)
 

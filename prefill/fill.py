@@ -11,6 +11,7 @@ from dataset import entries
 from dataset.databases import portable_path, update_database
 from dataset.entries import Selection
 from dataset.errors import OcuboxError, UnreadableImage
+from dataset.models import model_path
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Image, Proposal
 from dataset.revisions import OPEN_STATES
@@ -42,7 +43,7 @@ class FillReport:
 
 def detector_of(store: Store, database: Database) -> Detector:
     """The database's current pre-fill model, in its style."""
-    return _load(store.folder / database.model if database.model else None, database.style)
+    return _load(model_path(store, database), database.style)
 
 
 def proposer(store: Store, database: Database) -> str:

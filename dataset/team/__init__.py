@@ -1,0 +1,1 @@
+"""Several volunteers on one project: hand-outs, a shared server, conflicts and agreement."""
