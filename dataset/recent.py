@@ -1,0 +1,34 @@
+"""The labels that reached the store last."""
+
+from sqlalchemy import ColumnElement, exists, func, select
+
+from dataset.entries import Selection, fetch
+from dataset.records import Entry
+from dataset.revisions import Verdict
+from dataset.schema import images, revisions
+from dataset.store import Store
+
+
+def latest_labels(store: Store, selection: Selection, most: int, blind: bool | None = None) -> list[Entry]:
+    """Selected images by their last label, newest first: only those drawn blind, only the others, or all."""
+    tests: list[ColumnElement[bool]] = [
+        revisions.c.verdict.in_((Verdict.CONFIRMED, Verdict.NO_EYE)),
+        # Not a join, so that the store walks back from its newest revision and stops when it has enough.
+        exists().where(images.c.id == revisions.c.image_id, selection.condition()),
+    ]
+    if blind is not None:
+        tests.append(revisions.c.blind == blind)
+    query = select(revisions.c.image_id).where(*tests).order_by(revisions.c.position.desc()).limit(most)
+    with store.read() as connection:
+        ids = dict.fromkeys(connection.scalars(query))
+        found = fetch(store, ids)
+    return [found[image_id] for image_id in ids]
+
+
+def revised_since(store: Store, position: int | None) -> tuple[set[int], int]:
+    """The ids of the databases with revisions after a position, and the position to ask with next time."""
+    with store.read() as connection:
+        newest = connection.scalar(select(func.max(revisions.c.position))) or 0
+        later = revisions.c.position > (newest if position is None else position)
+        homes = select(images.c.database_id).where(images.c.id.in_(select(revisions.c.image_id).where(later)))
+        return set(connection.scalars(homes)), newest
