@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from dataset.boxes import Mark
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.records import Image
@@ -47,11 +48,12 @@ def describe(history: Sequence[Revision]) -> list[Step]:
         elif revision.id not in standing:
             what += " (undone)"
         what += ", blind" * revision.blind + f", {revision.note}" * bool(revision.note)
-        boxes = "; ".join(
-            f"{mark.region} {','.join(map(str, mark.box))} {mark.origin}" for mark in revision.marks
-        )
-        steps.append(Step(numbers[revision.id], revision, what, boxes))
+        steps.append(Step(numbers[revision.id], revision, what, describe_marks(revision.marks)))
     return steps
+
+
+def describe_marks(marks: Sequence[Mark]) -> str:
+    return "; ".join(f"{mark.region} {','.join(map(str, mark.box))} {mark.origin}" for mark in marks)
 
 
 def can_restore(revision: Revision) -> bool:

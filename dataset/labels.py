@@ -13,6 +13,9 @@ from dataset.revisions import OPEN_STATES, Revision, State, resolve
 from dataset.schema import databases, images, revisions
 from dataset.store import PATIENCE, Store, batches
 
+IMPORTER = "import"
+"""The author of imported revisions."""
+
 _IDS = bindparam("ids", expanding=True)
 _HISTORIES = select(revisions).where(revisions.c.image_id.in_(_IDS)).order_by(revisions.c.position)
 _FACTS = select(images.c.id, images.c.hash, databases.c.regions).join(databases).where(images.c.id.in_(_IDS))

@@ -1,6 +1,7 @@
 """Edits that wait in files of the project's folder while the store cannot take them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -18,19 +19,26 @@ def keep(store: Store, revisions: Sequence[Revision]) -> None:
 
 def deliver(store: Store, patience: float = PATIENCE) -> None:
     """Store whatever waits, oldest first. Several processes may try at once."""
-    if not _files(store):
+    if not _files(store.folder):
         return
     with store.write(patience):
-        files = _files(store)
-        for file in files:
-            try:
-                rows = orjson.loads(file.read_bytes())
-            except FileNotFoundError:
-                continue  # the writer before us stored it
-            labels.append(store, [codec.unpack_revision(row) for row in rows])
+        files = _files(store.folder)
+        labels.append(store, _read(files))
     for file in files:
         file.unlink(missing_ok=True)
 
 
-def _files(store: Store) -> list[Path]:
-    return sorted((store.folder / "waiting").glob("*.json"))
+def waiting(project: Path) -> list[Revision]:
+    return _read(_files(project))
+
+
+def _read(files: list[Path]) -> list[Revision]:
+    rows = []
+    for file in files:
+        with suppress(FileNotFoundError):  # the writer before us stored it
+            rows += orjson.loads(file.read_bytes())
+    return [codec.unpack_revision(row) for row in rows]
+
+
+def _files(project: Path) -> list[Path]:
+    return sorted((project / "waiting").glob("[0-9a-f]*.json"))

@@ -55,7 +55,7 @@ def open_project(folder: Path) -> Store:
     else:
         store = Store(folder, server_engine(read_link(folder).url))
     try:
-        version = store_version(store)
+        version = _version(store)
         if not store.on_server:
             _claim(folder)
         elif store.setting("project") != read_link(folder).project:
@@ -72,7 +72,7 @@ def open_project(folder: Path) -> Store:
     return store
 
 
-def store_version(store: Store) -> str:
+def _version(store: Store) -> str:
     with store.read() as connection:
         if not store.on_server and not inspect(connection).has_table("alembic_version"):
             raise StoreError(
@@ -81,7 +81,7 @@ def store_version(store: Store) -> str:
             )
         version = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
     if version not in migrations.versions():
-        raise OcuboxError(f"{store.folder} was made by a newer version of Ocubox; upgrade Ocubox to open it.")
+        raise OcuboxError("The project was made by a newer version of Ocubox; upgrade Ocubox to open it.")
     return version
 
 

@@ -8,8 +8,10 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from dataset.project import create_project
+from dataset.project import create_project, open_project
+from dataset.team.moving import move_to_server
 from ocubox.cli import cli
+from tests import postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -19,6 +21,24 @@ settings.load_profile("seeded")
 def store(tmp_path):
     """An empty project."""
     with create_project(tmp_path / "project") as store:
+        yield store
+
+
+@pytest.fixture
+def address(tmp_path, monkeypatch):
+    """Of an empty database on the test server. The password in it goes to a password file of the test's own."""
+    monkeypatch.setenv("PGPASSFILE", str(tmp_path / "pgpass"))
+    with postgres.empty_database() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_store(request, tmp_path):
+    """An empty project, once with each kind of store."""
+    create_project(tmp_path / "project").close()
+    if request.param == "postgresql":
+        move_to_server(tmp_path / "project", request.getfixturevalue("address"))
+    with open_project(tmp_path / "project") as store:
         yield store
 
 

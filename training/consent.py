@@ -3,6 +3,7 @@
 from dataset.forgetting import Erasure, forget
 from dataset.store import Store
 from training.run import Run
+from training.traces import erase_traces
 
 
 def runs_that_saw(store: Store, erasure: Erasure) -> list[Run]:
@@ -13,6 +14,7 @@ def runs_that_saw(store: Store, erasure: Erasure) -> list[Run]:
 def withdraw(store: Store, erasure: Erasure) -> list[str]:
     """Forget the subject. Returns what was done, and what is left for the user to decide on."""
     runs = runs_that_saw(store, erasure)
+    erase_traces(store, erasure.hashes)
     forget(store, erasure)
     names = ", ".join(run.name for run in runs)
     return [

@@ -1,0 +1,1 @@
+"""The Dataset tab's page for a team: volunteers, hand-outs, the server, conflicts and agreement."""

@@ -1,0 +1,100 @@
+"""Who has done what, how well they agree, and the ways to share out the work."""
+
+from functools import partial
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from annotator.dataset_tab.table import Table
+from annotator.dataset_tab.work import start_change, tell
+from annotator.team.conflict_dialog import ConflictDialog
+from annotator.team.dialogs import AskDialog, HandoutDialog, InstructionsDialog, MergeDialog
+from annotator.widgets import STRETCH, button, column, label, row
+from annotator.workspace import Workspace
+from dataset.store import HANDOUT
+from dataset.team.handouts import recall
+from dataset.team.report import AGREEMENT_HEADER, VOLUNTEER_HEADER, TeamReport, report_on_team
+
+
+class TeamPage(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.report: TeamReport | None = None
+        self.volunteers, self.agreement = Table(VOLUNTEER_HEADER), Table(AGREEMENT_HEADER)
+        self.notes = label("Counting…", wrap=True)
+        self.where = label(role="muted", wrap=True)
+        self.settle = button("Settle conflicts…", lambda: ConflictDialog(workspace, self).open())
+        self.recall = button("Recall their images", self._recall)
+        dialogs = {
+            "Hand out…": HandoutDialog,
+            "Merge…": MergeDialog,
+            "Ask for second opinions…": AskDialog,
+            "Instructions…": InstructionsDialog,
+        }
+        openers = [button(title, partial(self._open, dialog)) for title, dialog in dialogs.items()]
+        self.setLayout(
+            column(
+                row(*openers, self.settle, STRETCH),
+                self.where,
+                row(label("Volunteers", "heading"), STRETCH, self.recall),
+                self.volunteers,
+                label("Agreement, from blind second opinions", "heading"),
+                self.agreement,
+                self.notes,
+                margin=12,
+            )
+        )
+        self.volunteers.selectionModel().selectionChanged.connect(self._follow_selection)
+        workspace.labels_changed.connect(self._refresh)
+        self.settle.setEnabled(False)
+        self._follow_selection()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _open(self, dialog: type[HandoutDialog | MergeDialog | AskDialog | InstructionsDialog]) -> None:
+        dialog(self.workspace, self).open()
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            store, databases = self.workspace.store, self.workspace.databases
+            self.workspace.tasks.fetch(
+                "team", lambda: (report_on_team(store, databases), store.setting(HANDOUT)), self._show
+            )
+
+    def _show(self, found: tuple[TeamReport, str | None]) -> None:
+        self.report, volunteer = found
+        store = self.workspace.store
+        if volunteer:
+            self.where.setText(
+                f"This is {volunteer}'s hand-out. Send the folder {store.folder} back to your lead."
+            )
+        elif store.on_server:
+            self.where.setText(
+                f"The project is on the server {store.engine.url.host}: everyone shares one queue."
+            )
+        else:
+            self.where.setText("Hand-outs need no server. For one shared queue, see: ocubox move --help")
+        self.volunteers.show_items(self.report.volunteer_rows())
+        self.agreement.show_items(self.report.agreement_rows())
+        self.notes.setText("\n".join(self.report.notes()))
+        self.settle.setEnabled(self.report.conflicts > 0)
+        self._follow_selection()
+
+    def _holder(self) -> str | None:
+        name = self.volunteers.current and self.volunteers.current[0]
+        volunteers = self.report.volunteers if self.report else []
+        return next((found.name for found in volunteers if found.name == name and found.handed_out), None)
+
+    def _follow_selection(self) -> None:
+        self.recall.setEnabled(self._holder() is not None)
+
+    def _recall(self) -> None:
+        if name := self._holder():
+            start_change(
+                self.workspace,
+                "Recalling",
+                lambda progress: recall(self.workspace.store, name),
+                lambda count: tell(self.workspace, [f"{count:,} of {name}'s images are back in the queue."]),
+            )
