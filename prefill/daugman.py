@@ -23,6 +23,7 @@ SQUARE = (-1.0, -1.0, 1.0, 1.0)
 _ROUGH_RADIUS, _ROUGH_BLUR, _ROUGH_STEP = 6.0, 0.7, 1.12
 _FINE_RADIUS, _FINE_BLUR, _FINE_SHIFT = 20, 1.0, 4
 _FINE_RADII = tuple(_FINE_RADIUS + np.arange(-3, 3.1, 0.5))
+_BLUR_REACH = 3
 _REFINED = 4
 _GLINT = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
 _DROOP = math.radians(10)
@@ -126,15 +127,11 @@ class _Level:
 
 
 def _refine(light: np.ndarray, circle: Circle, arc: float) -> Circle:
-    kernels = _kernels(_FINE_RADII, _FINE_BLUR, arc)
-    width, zoom = kernels.shape[-1], circle.radius / _FINE_RADIUS
-    side = width + 2 * _FINE_SHIFT
+    (side, arcs), zoom = _fine_arcs(arc), circle.radius / _FINE_RADIUS
     cut = max(1, round(side * zoom))
     patch = cv2.getRectSubPix(light, (cut, cut), (circle.x - 0.5, circle.y - 0.5))
     patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA if zoom > 1 else cv2.INTER_LINEAR)
-    views = np.lib.stride_tricks.sliding_window_view(patch, (width, width))
-    rises = np.tensordot(views, kernels, ((2, 3), (2, 3)))
-    strengths = _both(rises[..., 0], rises[..., 1])
+    strengths = _both(*(patch.take(places) @ weights for places, weights in arcs))
     y, x, index = map(int, np.unravel_index(strengths.argmax(), strengths.shape))
     zoom = cut / side
     return Circle(
@@ -143,6 +140,20 @@ def _refine(light: np.ndarray, circle: Circle, arc: float) -> Circle:
         circle.y + (y - _FINE_SHIFT) * zoom,
         float(_FINE_RADII[index]) * zoom,
     )
+
+
+@lru_cache(maxsize=8)
+def _fine_arcs(arc: float) -> tuple[int, list[tuple[np.ndarray, np.ndarray]]]:
+    """A patch's side and, for each arc, its pixels at every shift with their weights for every radius.
+
+    Leaving out the kernels' zeros keeps the products so small that BLAS starts no threads.
+    """
+    kernels = _kernels(_FINE_RADII, _FINE_BLUR, arc)
+    width = kernels.shape[-1]
+    side = width + 2 * _FINE_SHIFT
+    places = np.lib.stride_tricks.sliding_window_view(np.arange(side**2).reshape(side, side), (width, width))
+    used = [(kernel, kernel.any(0)) for kernel in kernels.swapaxes(0, 1)]
+    return side, [(places[..., where].copy(), kernel[:, where].T.copy()) for kernel, where in used]
 
 
 def _beside(light: np.ndarray, circle: Circle) -> float:
@@ -160,12 +171,12 @@ def _both(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=16)
 def _kernels(radii: tuple[float, ...], blur: float, arc: float) -> np.ndarray:
     """Radii × (left, right) × rows × columns: an arc's mean just outside the radius, less that just inside."""
-    reach = math.ceil(max(radii) + 2.5 * blur)
+    reach = math.ceil(max(radii) + _BLUR_REACH * blur)
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     off = np.degrees(np.abs(np.arctan2(y, x) - _DROOP))
     right = ((arc - off) / 10 + 0.5).clip(0, 1)
     out = (np.hypot(x, y) - np.array(radii)[:, None, None]) / blur
-    slope = out * np.exp(-(out**2) / 2) * right
+    slope = out * np.exp(-(out**2) / 2) * (np.abs(out) < _BLUR_REACH) * right
     outside, inside = slope.clip(0), (-slope).clip(0)
     kernel = outside / outside.sum((1, 2), keepdims=True) - inside / inside.sum((1, 2), keepdims=True)
     return np.stack([kernel[..., ::-1], kernel], 1).astype(np.float32)

@@ -70,10 +70,11 @@ class Window(NamedTuple):
         """Rows × columns of places."""
         height, width, _ = self.weights.shape
         rows, columns, _ = np.subtract(level.blocks.shape, self.weights.shape) + 1
-        parts = np.tensordot(self.weights, level.blocks, (2, 2))
         total = np.full((rows, columns), self.bias, np.float32)
-        for y, x in np.ndindex(height, width):
-            total += parts[y, x, y : y + rows, x : x + columns]
+        for y in range(height):  # in products so small that BLAS starts no threads
+            parts = self.weights[y] @ level.blocks[y : y + rows].transpose(0, 2, 1)
+            for x in range(width):
+                total += parts[:, x, x : x + columns]
         return total
 
     def best(self, levels: Sequence[Level]) -> tuple[Box, float]:
