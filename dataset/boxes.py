@@ -66,6 +66,8 @@ class Mark(NamedTuple):
     origin: Origin | None = None
     model: str | None = None
     score: float | None = None
+    tight: Box | None = None
+    """From the bundled model: the visible iris or the eye opening, from which margins can start."""
 
 
 class Eye(NamedTuple):

@@ -14,16 +14,26 @@ _ORIGINS = {None: None} | {origin.value: origin for origin in Origin}
 
 
 def pack_marks(marks: Iterable[Mark]) -> str:
-    """JSON: a list of [region, x1, y1, x2, y2, origin, model, score]."""
-    rows = [(mark.region, *mark.box, mark.origin, mark.model, mark.score) for mark in marks]
+    """JSON: a list of [region, x1, y1, x2, y2, origin, model, score], with a `tight` box at the end if any."""
+    rows = [
+        (region, *box, origin, model, score, *(tight or ()))
+        for region, box, origin, model, score, tight in marks
+    ]
     return orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def unpack_marks(text: str) -> tuple[Mark, ...]:
     return tuple(
         [
-            Mark(_REGIONS[region], Box(x1, y1, x2, y2), _ORIGINS[origin], model, score)
-            for region, x1, y1, x2, y2, origin, model, score in orjson.loads(text)
+            Mark(
+                _REGIONS[region],
+                Box(x1, y1, x2, y2),
+                _ORIGINS[origin],
+                model,
+                score,
+                Box(*tight) if tight else None,
+            )
+            for region, x1, y1, x2, y2, origin, model, score, *tight in orjson.loads(text)
         ]
     )
 

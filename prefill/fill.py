@@ -8,6 +8,7 @@ from itertools import tee
 from pathlib import Path
 
 from dataset import entries
+from dataset.boxes import Box
 from dataset.databases import portable_path, update_database
 from dataset.entries import Selection
 from dataset.errors import OcuboxError, UnreadableImage
@@ -131,10 +132,15 @@ def _load(model: Path | None, style: str) -> Detector:
     return load_detector(model, style)
 
 
+def _rounded(box: Box) -> Box:
+    return Box._make([round(float(edge), 2) for edge in box])
+
+
 def _proposal(prediction: Prediction, name: str) -> Proposal:
     marks = (
         mark._replace(
-            box=mark.box._make(round(float(edge), 2) for edge in mark.box),
+            box=_rounded(mark.box),
+            tight=mark.tight and _rounded(mark.tight),
             score=round(float(mark.score or 0), 4),
         )
         for mark in prediction.marks

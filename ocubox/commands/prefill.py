@@ -19,10 +19,13 @@ def command(project: Path, databases: tuple[str, ...], model: Path | None, style
     """
     from dataset.databases import list_databases
     from dataset.project import open_project
+    from prefill.calibration import follow_model
     from prefill.fill import prefill
 
     with open_project(project) as store, progress_bar() as progress:
         reports = prefill(store, list_databases(store, databases), model, style, progress)
+        for report in reports:
+            follow_model(store, report.database)
     for report in reports:
         warn_unreadable(report.unreadable)
         click.echo("\n".join(report.summary()))

@@ -9,6 +9,7 @@ from ocubox.terminal import database_option, json_option, print_table, project_a
 
 if TYPE_CHECKING:
     from dataset.statistics import Summary
+    from dataset.store import Store
 
 
 @click.command()
@@ -22,7 +23,8 @@ def command(project: Path, databases: tuple[str, ...], as_json: bool) -> None:
     from dataset.statistics import summarise
 
     with open_project(project) as store:
-        rows = [_row(summary) for summary in summarise(store, list_databases(store, databases))]
+        summaries = summarise(store, list_databases(store, databases))
+        rows = [_row(summary) | {"prefill": _prefill(store, summary, as_json)} for summary in summaries]
     if as_json:
         click.echo(json.dumps(rows, indent=2, ensure_ascii=False))
         return
@@ -37,6 +39,17 @@ def command(project: Path, databases: tuple[str, ...], as_json: bool) -> None:
         for key in ("origins", "authors", "splits", "sensors"):
             if row[key]:
                 click.echo(f"  {key}: {', '.join(f'{count:,} {name}' for name, count in row[key].items())}")
+        for line in row["prefill"] or ():
+            click.echo(f"  pre-fill: {line}")
+
+
+def _prefill(store: "Store", summary: "Summary", as_json: bool) -> Any:
+    """How the proposals do. None until someone has labelled in the app or it has learnt, as this loads the model."""
+    if not (summary.database.learning or summary.origins.keys() - {"imported"}):
+        return None
+    from training.aid_status import describe, facts
+
+    return (facts if as_json else describe)(store, summary.database)
 
 
 def _row(summary: "Summary") -> dict[str, Any]:
