@@ -12,12 +12,13 @@ from dataset.boxes import Box
 from dataset.databases import portable_path, update_database
 from dataset.entries import Selection
 from dataset.errors import OcuboxError, UnreadableImage
+from dataset.files import replacing
 from dataset.models import model_path
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Image, Proposal
 from dataset.revisions import OPEN_STATES
 from dataset.store import Store, batches
-from prefill.detector import detect_files, load_detector
+from prefill.detector import DAUGMAN, detect_files, load_detector, model_file
 from prefill.prediction import Detector, Prediction
 
 BUNDLED = Path("bundled")
@@ -67,6 +68,10 @@ def use_model(
         changes["model"] = None
     elif model:
         load_detector(model)  # refuses what is no model before anything changes
+        if model == DAUGMAN and not model.exists():  # a copy moves with the project, and outlives an upgrade
+            built_in = model_file(model)
+            with replacing(model := store.folder / "models" / built_in.name) as aside:
+                aside.write_bytes(built_in.read_bytes())
         changes["model"] = portable_path(store, model)
     return update_database(store, database, **changes)
 
