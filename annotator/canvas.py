@@ -17,6 +17,7 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from annotator.canvas_commands import canvas_commands
 from annotator.editing.drag import Drag
@@ -27,7 +28,7 @@ from annotator.frames import FrameRequest, Frames
 from annotator.painting import paint_guides, paint_handles, paint_marks, paint_outlines, to_rect
 from annotator.theme import colours
 from annotator.workspace import Workspace
-from dataset.boxes import Box
+from dataset.boxes import Box, Mark
 from dataset.errors import OcuboxError
 from dataset.revisions import Revision
 from prefill import fill
@@ -52,10 +53,11 @@ class Canvas(QWidget):
         self.outlined = False
         self.viewport = Viewport((1, 1), (1, 1))
         self.drag: Drag | None = None
-        self._frames = Frames(lambda request: workspace.tasks.post(self._take_frame))
+        self._frames = Frames(lambda: workspace.tasks.post(lambda: isValid(self) and self._take_frame()))
         self._frame: QImage | None = None
         self._nearby: Sequence[Sheet] = ()
         self._outlines: Sequence[np.ndarray] = ()
+        self._marks: Sequence[Mark] = ()
         self._pointer: QPointF | None = None
         self._panning = False
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MILLISECONDS)
@@ -98,6 +100,12 @@ class Canvas(QWidget):
         """Decode these images, the likeliest first, so that showing one takes no time."""
         self._nearby = sheets
         self._load()
+
+    def follow(self) -> None:
+        """Call when the sheet may have other boxes, such as a proposal that came late."""
+        if self.sheet and self.sheet.marks != self._marks:
+            self.drag = None
+            self._refresh()
 
     def set_viewport(self, viewport: Viewport) -> None:
         self.viewport = viewport
@@ -256,7 +264,7 @@ class Canvas(QWidget):
             return fill.detector_of(store, sheet.database).detect_file(sheet.path, outlines=True).outlines
 
         def show(outlines: Sequence[np.ndarray]) -> None:
-            if sheet is self.sheet and self.outlined:
+            if isValid(self) and sheet is self.sheet and self.outlined:
                 self._outlines = outlines
                 self.update()
 
@@ -269,5 +277,6 @@ class Canvas(QWidget):
             self._refresh()
 
     def _refresh(self) -> None:
+        self._marks = self.sheet.marks if self.sheet else ()
         self.update()
         self.changed.emit()

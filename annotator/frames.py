@@ -38,7 +38,7 @@ class FolderGone(OcuboxError):
 class Frames:
     """Holds only what was last asked for. A drive that hangs stops its thread, and nothing else."""
 
-    def __init__(self, arrived: Callable[[FrameRequest], object]) -> None:
+    def __init__(self, arrived: Callable[[], object]) -> None:
         """`arrived` is called on the decoding thread."""
         self._arrived = arrived
         self._lock = threading.Lock()
@@ -78,7 +78,7 @@ class Frames:
                 frame = UnreadableImage(request.image.path, "there is too little memory to show it")
             with self._lock:
                 self._frames[request] = frame
-            self._arrived(request)
+            self._arrived()
 
 
 def _pixels(request: FrameRequest) -> np.ndarray:

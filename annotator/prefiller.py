@@ -8,7 +8,7 @@ from itertools import takewhile
 from annotator.tasks import Tasks
 from dataset import entries
 from dataset.databases import list_databases
-from dataset.records import Database, Image
+from dataset.records import Database, Entry, Image
 from dataset.revisions import OPEN_STATES
 from dataset.store import Store
 from prefill import fill
@@ -34,6 +34,7 @@ class Prefiller:
         self._reached: dict[int, int] = {}  # the last image that was tried in each database
         self._finished: set[int] = set()
         self._broken: set[int] = set()
+        self._turn = 0
         self._restart = self._closing = False
         self.enabled = self.busy = False
         self._thread = threading.Thread(target=self._work, name="prefiller", daemon=True)
@@ -96,9 +97,8 @@ class Prefiller:
         try:
             databases = {each.id: each for each in list_databases(self._store) if each.id not in self._broken}
             for entry in entries.fetch(self._store, urgent).values():
-                if (database := databases.get(entry.image.database_id)) and entry.state in OPEN_STATES:
-                    if not entry.proposal or entry.proposal.model != fill.proposer(self._store, database):
-                        fill.propose(self._store, database, [entry.image], threads=1)
+                if database := databases.get(entry.image.database_id):
+                    self._propose_for(entry, database)
             if urgent:
                 self._tried.update(urgent)
                 self._tasks.post(partial(self._proposed, list(urgent)))
@@ -106,7 +106,8 @@ class Prefiller:
             left = [each for each in databases.values() if each.id not in self._finished]
             if not left or self._tasks.running:  # work that the user asked for goes first
                 return False
-            database = left[0]
+            self._turn += 1
+            database = left[self._turn % len(left)]
             self._go_on(database)
         except Exception as error:
             self._tasks.post(partial(self._failed, error))
@@ -114,6 +115,11 @@ class Prefiller:
                 return False
             self._broken.add(database.id)
         return True
+
+    def _propose_for(self, entry: Entry, database: Database) -> None:
+        current = entry.proposal and entry.proposal.model == fill.proposer(self._store, database)
+        if entry.state in OPEN_STATES and not current:
+            fill.propose(self._store, database, [entry.image], threads=1)
 
     def _go_on(self, database: Database) -> None:
         wanted = fill.unproposed(self._store, database)

@@ -5,6 +5,7 @@ from importlib import import_module
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from annotator.chores import Chores
 from annotator.commands import Command
 from annotator.status_bar import StatusBar
 from annotator.widgets import column
@@ -23,6 +24,7 @@ class ProjectView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
+        self.chores = Chores(workspace)
         self._built: dict[str, QWidget] = {}
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)

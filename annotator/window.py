@@ -18,9 +18,10 @@ from annotator.tasks import Tasks
 from annotator.welcome import Welcome
 from annotator.widgets import ask, label
 from annotator.workspace import Workspace
+from dataset.errors import OcuboxError
 from dataset.project import create_project, is_project, open_project
 from dataset.saver import Safety
-from dataset.store import Store
+from dataset.store import HANDOUT, Store
 
 _MOST_RECENT = 6
 
@@ -64,11 +65,12 @@ class MainWindow(QMainWindow):
 
     def show_project(self, store: Store) -> None:
         """Take over an open store."""
+        author = store.setting(HANDOUT) or self._author()
+        workspace = Workspace(store, author, self.preferences, self.notifier)
         if not self._close_project():
-            store.close()
+            workspace.close()
             return
-        author, self.welcome = self._author(), None
-        self.view = ProjectView(Workspace(store, author, self.preferences, self.notifier))
+        self.view, self.welcome = ProjectView(workspace), None
         self.setCentralWidget(self.view)
         self.setWindowTitle(f"{store.folder.name} – {author} – Ocubox")
         self.view.show_tab("Annotate")
@@ -136,7 +138,11 @@ class MainWindow(QMainWindow):
         def opened(store: Store) -> None:
             self.unsetCursor()
             self.notifier.hide()
-            self.show_project(store)
+            try:
+                self.show_project(store)
+            except OcuboxError as error:
+                store.close()
+                failed(error)
             if self.view and self.workspace.store is store:
                 then()
 

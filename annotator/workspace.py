@@ -1,6 +1,7 @@
 """What the tabs of an open project share."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from annotator.editing.sheet import Sheet
 from annotator.editing.undo import Step, UndoStack
+from annotator.learning import Learning
 from annotator.notifier import Notifier
 from annotator.preferences import Preferences
 from annotator.prefiller import Prefiller
@@ -53,6 +55,7 @@ class Workspace(QObject):
         self.undo_stack = UndoStack()
         self.tab = ""
         """The title of the tab in front."""
+        self.learning = Learning(self)
 
     def database(self, database_id: int) -> Database:
         if all(database.id != database_id for database in self.databases):
@@ -75,9 +78,11 @@ class Workspace(QObject):
 
     def scan(self, title: str, work: Callable[[Progress], AddReport]) -> None:
         def watched(progress: Progress) -> AddReport:
+            news = chain([self.reload], repeat(self.images_arrived.emit))
+
             def report(step: str, done: int, total: int) -> None:
                 progress(step, done, total)
-                self.tasks.post(self.images_arrived.emit)
+                self.tasks.post(next(news))
 
             return work(report)
 

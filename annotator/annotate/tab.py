@@ -1,14 +1,212 @@
-"""The Annotate tab."""
+"""The Annotate tab: one image at a time."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from annotator.annotate.caption import Caption
+from annotator.annotate.ending import Ending, Way
+from annotator.annotate.filter_bar import FilterBar
+from annotator.annotate.guidance import Guidance, guide, state_of
+from annotator.annotate.instructions import InstructionsPanel
+from annotator.annotate.progress import ProgressLine
+from annotator.annotate.queue_list import QueueList
+from annotator.annotate.scope import ALL, FILTERS, FLAGGED, Scope
+from annotator.annotate.verdicts import image_commands
+from annotator.annotate.walk import AHEAD, BEHIND, Walk
 from annotator.canvas import Canvas
-from annotator.widgets import column
+from annotator.commands import Command, bind
+from annotator.editing.undo import Step
+from annotator.hint_bar import HintBar
+from annotator.review.advice import Advice
+from annotator.widgets import column, label, row
 from annotator.workspace import Workspace
+
+_SIDE_WIDTH = 250
+_DECODED_AHEAD = 3
+_REMEMBER_MILLISECONDS = 2000
 
 
 class AnnotateTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.canvas = Canvas(workspace)
-        self.setLayout(column(self.canvas))
+        self.workspace = workspace
+        self._place_key = f"place in {workspace.store.folder}"
+        scope, resume_at = self._remembered()
+        self.walk = Walk(workspace, scope, self)
+        self.canvas, self.caption, self.list = Canvas(workspace), Caption(), QueueList()
+        self.ending = Ending(self.canvas)
+        self.filters, self.progress = FilterBar(workspace, scope), ProgressLine(workspace, scope)
+        self.instructions = InstructionsPanel(workspace)
+        verdicts = image_commands(self)
+        self.commands = [*verdicts, *self.canvas.commands]
+        bind(
+            self.canvas, [*self.canvas.commands, *verdicts]
+        )  # arrows nudge a selected box, and otherwise turn
+        undo = Command("Undo", ("Ctrl+Z",), workspace.undo, lambda: bool(workspace.undo_stack.done), "Undo")
+        self.hints = HintBar([*verdicts[:6], undo, *verdicts[6:], *self.canvas.commands])
+        self._lay_out()
+
+        self._remember = QTimer(
+            self, singleShot=True, interval=_REMEMBER_MILLISECONDS, timeout=self._save_place
+        )
+        QShortcut(
+            Qt.Key.Key_Escape,
+            self.filters.search,
+            self.canvas.setFocus,
+            context=Qt.ShortcutContext.WidgetShortcut,
+        )
+        self.walk.moved.connect(self._show_sheet)
+        self.walk.changed.connect(self._show_around)
+        self.canvas.changed.connect(self._show_state)
+        self.list.chosen.connect(self.walk.visit)
+        self.filters.chosen.connect(self.begin)
+        self.filters.finished.connect(self.canvas.setFocus)
+        self.progress.counted.connect(self._show_ending)
+        workspace.stepped.connect(self._show_step)
+        workspace.images_requested.connect(self._show_listed)
+        workspace.databases_changed.connect(self._databases_changed)
+        workspace.tasks.changed.connect(self._show_ending)
+        workspace.closing.connect(self._save_place)
+        self.walk.begin(scope, resume_at)
+
+    def begin(self, scope: Scope) -> None:
+        self.filters.show_scope(scope)
+        self.progress.show_scope(scope)
+        self.walk.begin(scope)
+
+    def warn(self, text: str) -> None:
+        self.caption.say(Guidance("Not confirmed", "bad", text))
+
+    def start_search(self) -> None:
+        self.filters.search.setFocus()
+        self.filters.search.selectAll()
+
+    def show_history(self) -> None:
+        from annotator.annotate.history_dialog import HistoryDialog
+
+        if self.canvas.sheet:
+            HistoryDialog(self.workspace, self, self.canvas.sheet).open()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.walk.pause(False)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.walk.pause(True)
+
+    def _lay_out(self) -> None:
+        top = row(self.filters, self.progress, margin=8)
+        top.setStretch(1, 1)
+        side = QWidget()
+        side.setFixedWidth(_SIDE_WIDTH)
+        side.setLayout(column(label("Queue", "heading"), self.list, self.instructions, margin=12, spacing=6))
+        self.canvas.setLayout(column(self.ending))
+        middle = row(column(self.caption, self.canvas, spacing=0), side, spacing=0)
+        self.setLayout(column(top, middle, Advice(self.workspace), self.hints, spacing=0))
+        self.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.setFocusProxy(self.canvas)
+
+    def _show_sheet(self) -> None:
+        self.canvas.show_sheet(self.walk.sheet)
+        self._show_ending()
+
+    def _show_state(self) -> None:
+        sheet = self.canvas.sheet
+        if sheet is None:
+            self.caption.say(Guidance("", "muted", ""))
+        elif self.canvas.problem:
+            self.caption.say(Guidance(*state_of(sheet), "This image cannot be shown. Press D to skip it."))
+        else:
+            self.caption.say(guide(sheet, self.workspace.prefiller.expects(sheet.image)))
+        self.hints.refresh()
+        if self.walk.idle:
+            self._show_list()
+
+    def _show_around(self) -> None:
+        walk = self.walk
+        self.canvas.prepare([*walk.near(0, _DECODED_AHEAD), *walk.near(1, 0)])
+        self.canvas.follow()
+        self._show_list()
+        if not self._remember.isActive():
+            self._remember.start()
+
+    def _show_list(self) -> None:
+        self.list.show_sheets(self.walk.near(BEHIND, AHEAD), self.walk.sheet)
+
+    def _show_ending(self) -> None:
+        walk, workspace = self.walk, self.workspace
+        scope, counts = walk.scope, self.progress.counts
+        if walk.sheet is None and walk.failure:
+            self.ending.say("The project cannot be read just now", str(walk.failure))
+        elif walk.queue.current is not None or not walk.ended:
+            self.ending.hide()
+        elif workspace.tasks.running and not walk.queue.ids and not counts.total:
+            self.ending.say("Looking for images…")
+        elif not workspace.databases:
+            text = "Drop a folder of eye images on this window. The images stay where they are."
+            self.ending.say("This project has no images yet", text, [("Add a folder…", self._add)])
+        elif scope.to_do and not scope.search:
+            ways: list[Way] = [("Look through all images", partial(self._filter, ALL))]
+            if counts.flagged:
+                ways.insert(0, (f"See the {counts.flagged:,} flagged", partial(self._filter, FLAGGED)))
+            if counts.left:
+                ways.insert(0, ("Go through them", partial(self.begin, scope)))
+                self.ending.say(
+                    "That was the last one", "Some images were skipped, or are with others.", ways
+                )
+            else:
+                self.ending.say(
+                    "Nothing is left to do", "Every edit is saved. File > Export writes the labels out.", ways
+                )
+        else:
+            heading = "That was the last one" if walk.queue.ids else "No image matches"
+            self.ending.say(
+                heading,
+                "",
+                [("Back to the work", partial(self.begin, Scope(scope.author, database=scope.database)))],
+            )
+
+    def _filter(self, name: str) -> None:
+        self.begin(replace(self.walk.scope, filter=name))
+
+    def _add(self) -> None:
+        from annotator.dataset_tab.add_dialog import AddDialog
+
+        AddDialog(self.workspace, self).open()
+
+    def _show_step(self, step: Step) -> None:
+        if self.isVisible():
+            self.walk.visit(step.image_ids[0])
+
+    def _show_listed(self, image_ids: Sequence[int], title: str) -> None:
+        if image_ids:
+            self.begin(
+                Scope(self.workspace.author, title or "Chosen images", listed=tuple(dict.fromkeys(image_ids)))
+            )
+
+    def _databases_changed(self) -> None:
+        scope = self.walk.scope
+        if self._exists(scope.database):
+            self.filters.show_scope(scope)
+        else:
+            self.begin(replace(scope, database=None))
+
+    def _exists(self, database_id: int | None) -> bool:
+        return database_id in (None, *(database.id for database in self.workspace.databases))
+
+    def _remembered(self) -> tuple[Scope, int | None]:
+        name, database, image_id = self.workspace.preferences.get(self._place_key, (None, None, None))
+        if name in FILTERS and self._exists(database):
+            return Scope(self.workspace.author, name, database), image_id
+        return Scope(self.workspace.author), None
+
+    def _save_place(self) -> None:
+        scope = self.walk.scope
+        if not (scope.listed or scope.search):
+            self.workspace.preferences.set(
+                self._place_key, [scope.filter, scope.database, self.walk.queue.current]
+            )

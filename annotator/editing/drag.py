@@ -19,6 +19,7 @@ class Drag:
         self._sheet, self._start, self._reach, self._add = sheet, start, reach, add
         self._grip = None if add else grip_at(sheet.boxes, start, reach)
         self._under = self._grip.index if self._grip else box_at(sheet.boxes, start)
+        sheet.begun = True
         self._move = move
         self._moved = False
         self._index: int | None = None
@@ -50,6 +51,7 @@ class Drag:
             self._index, self._box = None, None if slip else drawn
 
     def finish(self) -> None:
+        self._sheet.begun = False
         if self._box is None:
             self._sheet.selected = self._under
         elif self._index is None:

@@ -33,6 +33,8 @@ class Sheet:
         self._record = record
         self.selected: int | None = None
         """The box that keys act on."""
+        self.begun = False
+        """The person has put the pointer to it, so no proposal may appear under their hand."""
         self._guessed: set[Mark] = set()
         self._read()
 
@@ -51,7 +53,8 @@ class Sheet:
 
     @property
     def wants_proposal(self) -> bool:
-        return self.standing.state in OPEN_STATES and not self.standing.draft and not self.entry.proposal
+        untouched = self.standing.state in OPEN_STATES and not self.standing.draft
+        return untouched and not (self.entry.proposal or self.blind or self.begun)
 
     @property
     def missing(self) -> Region | None:
@@ -62,10 +65,10 @@ class Sheet:
                     return region
         return None
 
-    def offer(self, proposal: Proposal) -> None:
+    def offer(self, proposal: Proposal, database: Database) -> None:
         """Show a proposal that came late, unless the person has begun or has been shown another."""
         if self.wants_proposal:
-            self.entry = self.entry._replace(proposal=proposal)
+            self.entry, self.database = self.entry._replace(proposal=proposal), database
             self._read()
 
     def learn(self, revisions: Iterable[Revision]) -> None:
@@ -160,16 +163,17 @@ class Sheet:
         standing = self.standing = resolve(self.history, self.database.regions, self.image.hash)
         self.entry = self.entry._replace(state=standing.state, marks=standing.marks, regions=standing.regions)
         self._offered = () if self.blind else offered(self.entry, self.database)
-        if standing.draft:
-            marks = [self._unconfirmed(mark) for mark in standing.draft.marks]
-        elif standing.state == State.CHANGED:
-            marks = list(standing.marks or self._offered)
-        else:
-            marks = [*standing.marks, *self._offered]
-        shown = snap_marks(marks, self.image.size)
+        shown = snap_marks(self._visible(), self.image.size)
         if shown != getattr(self, "marks", None):
             self.selected = None
         self.marks: tuple[Mark, ...] = shown
+
+    def _visible(self) -> list[Mark]:
+        if self.standing.draft:
+            return [self._unconfirmed(mark) for mark in self.standing.draft.marks]
+        if self.standing.state == State.CHANGED:
+            return list(self.standing.marks or self._offered)
+        return [*self.standing.marks, *self._offered]
 
     def _unconfirmed(self, mark: Mark) -> Mark:
         """A draft keeps the model's untouched boxes as accepted, but nobody has accepted them yet."""
@@ -183,10 +187,8 @@ class Sheet:
                 return mark
         on_screen = sum(mark.region == region and mark.model is not None for mark in self.marks)
         proposed = [mark.model for mark in self._offered if mark.region == region]
-        if old:
-            model = old.model
-        else:
-            model = proposed[0] if len(proposed) > on_screen and not add else None
+        deleted = proposed[0] if len(proposed) > on_screen and not add else None
+        model = old.model if old else deleted
         return Mark(region, box, Origin.CORRECTED if model else Origin.DRAWN, model)
 
     def _target(self) -> int:

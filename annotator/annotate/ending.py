@@ -1,0 +1,41 @@
+"""What stands in the image's place when there is none to show."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from annotator.widgets import STRETCH, button, column, label, row
+
+Way = tuple[str, Callable[[], object]]
+"""A button's title, and what it does."""
+
+_MOST_WAYS = 3
+
+
+class Ending(QWidget):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.heading, self.text = label(role="heading"), label(role="muted", wrap=True)
+        self._ways: Sequence[Way] = ()
+        self.buttons = [
+            button("", lambda index=index: self._ways[index][1](), "" if index else "primary")  # type: ignore[misc]
+            for index in range(_MOST_WAYS)
+        ]
+        for words in (self.heading, self.text):
+            words.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for each in self.buttons:
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        ways = row(STRETCH, *self.buttons, STRETCH)
+        self.setLayout(column(STRETCH, self.heading, self.text, ways, STRETCH, margin=40, spacing=12))
+        self.setCursor(Qt.CursorShape.ArrowCursor)
+        self.hide()
+
+    def say(self, heading: str, text: str = "", ways: Sequence[Way] = ()) -> None:
+        self.heading.setText(heading)
+        self.text.setText(text)
+        self._ways = ways
+        for index, each in enumerate(self.buttons):
+            each.setVisible(index < len(ways))
+            each.setText(ways[index][0] if index < len(ways) else "")
+        self.show()

@@ -1,0 +1,95 @@
+"""How much is done, and how fast it goes."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+
+from annotator.annotate.scope import Scope
+from annotator.editing.pace import Pace
+from annotator.widgets import label, row
+from annotator.workspace import Workspace
+from dataset import entries
+from dataset.entries import Selection
+from dataset.revisions import LABEL_VERDICTS, OPEN_STATES, Revision, State, Verdict
+
+_PAUSE = 120  # milliseconds between counts, at least
+_REST = 20  # and this many times as long as a count takes, which is long among a million images
+
+
+class Counts(NamedTuple):
+    done: int = 0
+    total: int = 0
+    flagged: int = 0
+    left: int = 0
+    """To do, and not flagged."""
+
+
+class ProgressLine(QWidget):
+    counted = Signal()
+
+    def __init__(self, workspace: Workspace, scope: Scope) -> None:
+        super().__init__()
+        self._workspace, self._scope = workspace, scope
+        self.counts = Counts()
+        self._pace = Pace()
+        self._rest = _PAUSE
+        self.text = label(role="muted")
+        self.text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._bar = QProgressBar(textVisible=False, maximum=1000)
+        self._bar.setFixedWidth(120)
+        self.setLayout(row(self.text, self._bar, spacing=12))
+        self._timer = QTimer(self, singleShot=True, timeout=self._count)
+        workspace.edited.connect(self._note)
+        workspace.labels_changed.connect(self._count_soon)
+        workspace.images_arrived.connect(self._count_soon)
+
+    def show_scope(self, scope: Scope) -> None:
+        self._scope = scope
+        self._timer.start(_PAUSE)
+
+    def showEvent(self, event: object) -> None:
+        self._timer.start(_PAUSE)
+
+    def _note(self, revisions: Sequence[Revision]) -> None:
+        if self.isVisible() and revisions[-1].verdict in (*LABEL_VERDICTS, Verdict.SECOND_OPINION):
+            self._pace.note(time.monotonic())
+
+    def _count_soon(self) -> None:
+        if self.isVisible() and not self._timer.isActive():
+            self._timer.start(self._rest)
+
+    def _count(self) -> None:
+        store, readable = self._workspace.store, Selection(self._scope.databases, readable=True)
+
+        def count() -> tuple[Counts, float]:
+            began = time.monotonic()
+            counts = _counts(entries.tally(store, readable, "database_id", "state", "drafted", "flagged"))
+            return counts, time.monotonic() - began
+
+        self._workspace.tasks.fetch(self, count, lambda result: self._show(*result), lambda error: None)
+
+    def _show(self, counts: Counts, seconds: float) -> None:
+        self.counts, self._rest = counts, max(_PAUSE, round(1000 * _REST * min(seconds, 0.25)))
+        pace = self._pace.per_minute
+        parts = (
+            f"{counts.done:,} of {counts.total:,} done",
+            pace and f"{pace:.{0 if pace >= 3 else 1}f} a minute",
+        )
+        self.text.setText("  ·  ".join(filter(None, parts)) if counts.total else "")
+        self._bar.setValue(1000 * counts.done // (counts.total or 1))
+        self.counted.emit()
+
+
+def _counts(tally: Counter[tuple[Any, ...]]) -> Counts:
+    done = flags = left = 0
+    for (_, state, drafted, flagged), count in tally.items():
+        waits = drafted or state in OPEN_STATES
+        done += count * (not waits and state != State.CONFLICT)
+        flags += count * flagged
+        left += count * (waits and not flagged)
+    return Counts(done, tally.total(), flags, left)
