@@ -60,7 +60,9 @@ def plain_loop(model: Path, files: list[Path]) -> Callable[[], object]:
 
     def run() -> None:
         for file in files:
-            session.run(None, {name: cv2.dnn.blobFromImage(cv2.imread(file), 1 / 255, YOLO_SIZE, swapRB=True)})
+            session.run(
+                None, {name: cv2.dnn.blobFromImage(cv2.imread(file), 1 / 255, YOLO_SIZE, swapRB=True)}
+            )
 
     return run
 

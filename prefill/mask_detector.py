@@ -1,14 +1,14 @@
-"""Boxes from a network that gives masks: pairing, styles, confidence, and a second look at small eyes."""
+"""Boxes from a network that gives masks: styles, confidence, and a second look at small eyes."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-from dataset.boxes import Box, Mark, Region, Size, enclose, match, overlap
+from dataset.boxes import Box, Mark, Region, Size, enclose, overlap
 from dataset.images import Picture
 from prefill.blobs import Blob, find_blobs, probability
 from prefill.network import Network
 from prefill.prediction import Prediction, empty_confidence
+from prefill.sightings import Sighting, assemble, believable
 from prefill.spec import Layer
 from prefill.styles import Style, clip, iris_box, square_around
 
@@ -16,16 +16,12 @@ SMALL_IRIS = 0.1
 """An iris narrower than this share of the image's longer side gets a second look."""
 WINDOW_IRISES = 6
 """The width of that second look, in widths of the iris."""
-SECOND_EYE_PEAK = 0.9
-"""Beside a clear eye, another must be this sure. So must a periocular region with no iris: a closed eye."""
-
-
-class _Sighting(NamedTuple):
-    """One eye. The whole iris comes only with a visible one."""
-
-    iris: Blob | None
-    whole: Blob | None
-    periocular: Blob | None
+PERIOCULAR_IRISES = 4
+"""About how many irises wide a periocular region is."""
+FAINT_IRIS = 0.4
+"""A share of the least score. An iris that scores less is a smudge with no edges, however high its peak."""
+CLOSED_EYE = 0.6
+"""The score that a periocular region needs where a network that knows closed eyes sees no iris."""
 
 
 class MaskDetector:
@@ -48,64 +44,62 @@ class MaskDetector:
             detailed = sharper(max(picture.size) / min(window.width for window in windows if window))
             seen = [self._look_again(detailed, *pair) for pair in zip(eyes, windows, strict=True)]
             eyes = [eye for eye in seen if eye]
+        eyes = believable([clear for eye in eyes if (clear := self._clear_part(eye))])
         marks = tuple(mark for eye in eyes for mark in self._marks(eye, picture.size))
         confidence = min(map(self._confidence, eyes)) if eyes else empty_confidence(best)
         polygons = tuple(eye.iris.outline() for eye in eyes if eye.iris) if outlines else ()
         return Prediction(marks, confidence, picture.size, polygons)
 
-    def _look(self, picture: Picture, window: Box | None = None) -> tuple[list[_Sighting], float]:
+    def _look(self, picture: Picture, window: Box | None = None) -> tuple[list[Sighting], float]:
         """The eyes in one pass of the network, and the highest probability in any layer."""
         logits, placement = self._network.run(picture, window)
         layers = dict(zip(self._network.spec.layers, logits, strict=True))
 
         def blobs(layer: Layer) -> list[Blob]:
             found = find_blobs(layers[layer], placement, self._min_score) if layer in layers else []
-            return _credible([blob for blob in found if clip(blob.box, picture.size).area > 0])
+            return [blob for blob in found if clip(blob.box, picture.size).area > 0]
 
-        irises = blobs(self._iris_layer)
-        wholes = blobs(Layer.WHOLE_IRIS) if irises and self._style != Style.TIGHT else []
-        surrounds = blobs(Layer.PERIOCULAR)
-        eyes = [
-            _Sighting(*parts)
-            for parts in zip(irises, _partners(irises, wholes), _partners(irises, surrounds), strict=True)
-        ]
-        for blob in surrounds:
-            alone = all(blob is not eye.periocular for eye in eyes)
-            if alone and (blob.peak >= SECOND_EYE_PEAK or not (self.styled or eyes)):
-                eyes.append(_Sighting(None, None, blob))
+        eyes = assemble(*map(blobs, (self._iris_layer, Layer.WHOLE_IRIS, Layer.OPENING, Layer.PERIOCULAR)))
         return eyes, probability(float(logits.max()))
 
-    def _window(self, eye: _Sighting, size: Size) -> Box | None:
-        if not (self._network.spec.second_look and eye.iris):
+    def _window(self, eye: Sighting, size: Size) -> Box | None:
+        if not self._network.spec.second_look:
             return None
-        return close_up(eye.iris.box, eye.periocular.box if eye.periocular else None, size)
+        around = eye.periocular.box if eye.periocular else None
+        return close_up(eye.iris.box if eye.iris else _likely_iris(eye.lead.box), around, size)
 
-    def _look_again(self, picture: Picture, eye: _Sighting, window: Box | None) -> _Sighting | None:
+    def _look_again(self, picture: Picture, eye: Sighting, window: Box | None) -> Sighting | None:
         """The same eye from close up, or None if it turns out to be no eye."""
-        if not (window and eye.iris):
+        if not window:
             return eye
-        first = eye.iris.box
-        for closer in self._look(picture, window)[0]:
-            if (blob := closer.iris or closer.periocular) and overlap(blob.box, first):
-                return closer
-        return None
+        closer = self._look(picture, window)[0]
+        return next((found for found in closer if overlap(found.lead.box, eye.lead.box)), None)
 
-    def _marks(self, eye: _Sighting, size: Size) -> list[Mark]:
+    def _clear_part(self, eye: Sighting) -> Sighting | None:
+        if not self.styled or (eye.iris and eye.iris.score >= FAINT_IRIS * self._min_score):
+            return eye
+        closed = eye.periocular and eye.periocular.score >= CLOSED_EYE
+        return eye._replace(iris=None, whole=None) if closed else None
+
+    def _marks(self, eye: Sighting, size: Size) -> list[Mark]:
         marks = []
         if eye.iris:
-            box = clip(eye.iris.box, size)
+            seen = clip(eye.iris.box, size)
+            mark = Mark(Region.IRIS, seen, model=self.identity, score=eye.iris.score)
             if self.styled:
-                whole = enclose(clip(eye.whole.box, size), box) if eye.whole else square_around(box, size)
-                box = iris_box(self._style, box, whole, size)
-            marks.append(Mark(Region.IRIS, box, model=self.identity, score=eye.iris.score))
+                whole = enclose(clip(eye.whole.box, size), seen) if eye.whole else square_around(seen, size)
+                mark = mark._replace(box=iris_box(self._style, seen, whole, size), tight=seen)
+            marks.append(mark)
         if eye.periocular:
             box = clip(eye.periocular.box, size)
+            mark = Mark(Region.PERIOCULAR, box, model=self.identity, score=eye.periocular.score)
             if self.styled:
-                box = enclose(box, *(mark.box for mark in marks))
-            marks.append(Mark(Region.PERIOCULAR, box, model=self.identity, score=eye.periocular.score))
+                opening = clip(eye.opening.box, size) if eye.opening else None
+                mark = mark._replace(box=enclose(box, *(iris.box for iris in marks)), tight=opening)
+            marks.append(mark)
         return marks
 
-    def _confidence(self, eye: _Sighting) -> float:
+    def _confidence(self, eye: Sighting) -> float:
         if self.styled:  # the periocular region has no visible edge, so its firmness says little
             return eye.iris.score if eye.iris else empty_confidence(0)
         parts = {Layer.IRIS: eye.iris, Layer.PERIOCULAR: eye.periocular}
@@ -123,11 +117,7 @@ def close_up(iris: Box, periocular: Box | None, size: Size) -> Box | None:
     return clip(Box(x - reach, y - reach * 0.85, x + reach, y + reach * 0.65), size)
 
 
-def _credible(blobs: list[Blob]) -> list[Blob]:
-    best = max(blobs, key=lambda blob: blob.peak, default=None)
-    return [blob for blob in blobs if blob is best or blob.peak >= SECOND_EYE_PEAK]
-
-
-def _partners(irises: list[Blob], others: list[Blob]) -> list[Blob | None]:
-    pairs = {i: others[j] for i, j, _ in match([blob.box for blob in irises], [blob.box for blob in others])}
-    return [pairs.get(i) for i in range(len(irises))]
+def _likely_iris(periocular: Box) -> Box:
+    """Where to look for an iris that was too small to see."""
+    (x, y), radius = periocular.centre, max(periocular.width, periocular.height) / PERIOCULAR_IRISES / 2
+    return Box(x - radius, y - radius, x + radius, y + radius)
