@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from dataset.boxes import REGIONS, Mark, Region
@@ -15,6 +16,8 @@ from exports.options import ExportOptions
 EXHAUSTIVE = ("coco", "voc", "yolo")
 """In these formats, whatever has no box is background."""
 
+_PLACE = attrgetter("region", "box")
+"""Orders boxes, so that the order in which they were drawn leaves no trace."""
 _NOT_LABELS = {
     State.TODO: "not labelled yet",
     State.UNUSABLE: "marked unusable",
@@ -84,7 +87,7 @@ def _content(
     """Its marks, their regions and their proposal, or why it stays out."""
     exhaustive = options.format in EXHAUSTIVE
     if entry.state in LABEL_STATES:
-        marks, done = entry.marks, entry.regions
+        marks, done = tuple(sorted(entry.marks, key=_PLACE)), entry.regions
         if options.regions != REGIONS:
             marks = tuple(mark for mark in marks if mark.region in options.regions)
             done = tuple(region for region in done if region in options.regions)

@@ -37,18 +37,19 @@ def gather(
     held: dict[int, set[Region]] = defaultdict(set)
     empty = []
     for image_id, statements in found.items():
-        image = images[image_id]
-        fitting = [statement for statement in statements if _fits(statement, image, report)]
-        said = []
-        for statement in fitting:
-            if statement.confidence is None and all(shape.score is None for shape in statement.shapes):
-                said.append((statement, _claim(statement, image, classes, report)))
-            else:
+        image, said, fitting = images[image_id], [], None
+        for statement in statements:
+            if not _fits(statement, image, report):
+                continue
+            fitting = fitting or statement
+            if statement.is_proposal:
                 claims.proposals[image_id] = _proposal(statement, image, classes, report)
+            else:
+                said.append((statement, _claim(statement, image, classes, report)))
         claim = said[0][1] if len(said) == 1 else _join(said, report)
         if claim is None or not fitting:
             continue
-        claims.facts[image_id] = fitting[0]
+        claims.facts[image_id] = fitting
         if any(claim.values()):
             held[image.database_id].update(claim)
             claims.labels[image_id] = claim
@@ -69,7 +70,7 @@ def _fits(statement: Statement, image: Image, report: ImportReport) -> bool:
     size = statement.size
     if not image.width:
         report.misfits.append(f"{statement.source}: its image cannot be read ({image.problem})")
-    elif size and min(size) > 0 and size != image.size:
+    elif size and size != image.size and min(size) > 0:
         turned = " once it is upright" if size == image.size[::-1] else ""
         report.misfits.append(
             f"{statement.source}: it is for {size[0]}×{size[1]} pixels, "
@@ -87,16 +88,15 @@ def _marks(statement: Statement, image: Image, classes: Classes, report: ImportR
         if (region := classes[name]) is None:
             report.unmapped[name] += 1
             continue
-        x1, y1, x2, y2 = corners
         if statement.fractions:
-            x1, y1, x2, y2 = x1 * width, y1 * height, x2 * width, y2 * height
-        box = snap((x1, y1, x2, y2), size)
+            corners = corners[0] * width, corners[1] * height, corners[2] * width, corners[3] * height
+        box = snap(corners, size)
         if box is None:
             report.repaired.append(
                 f"{statement.source}: its {region} box is empty or outside the image, so dropped"
             )
             continue
-        if box != (x1, y1, x2, y2) and (repair := _repair(Box(x1, y1, x2, y2), box)):
+        if box != corners and (repair := _repair(Box(*corners), box)):
             report.repaired.append(f"{statement.source}: its {region} box was {repair}")
         marks.append(Mark(region, box, Origin.IMPORTED, None, score))
     once = list(dict.fromkeys(marks))
@@ -113,7 +113,7 @@ def _repair(given: Box, snapped: Box) -> str | None:
 
 
 def _claim(statement: Statement, image: Image, classes: Classes, report: ImportReport) -> Claim:
-    claim: Claim = {region: [] for region in statement.regions or ()}
+    claim: Claim = {region: [] for region in statement.regions} if statement.regions else {}
     if statement.only_class and (region := classes[statement.only_class]):
         claim[region] = []
     for mark in _marks(statement, image, classes, report):

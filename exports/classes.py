@@ -8,6 +8,7 @@ from exports.statements import fold
 
 PLAIN_MASK = "mask"
 """The class of a black and white mask whose path names none."""
+HOW_TO_MAP = "map a class with --class THEIRS=iris or THEIRS=periocular"
 
 
 class Classes(dict[str, Region | None]):
@@ -15,14 +16,18 @@ class Classes(dict[str, Region | None]):
 
     def __init__(self, chosen: Mapping[str, Region]) -> None:
         self._known = {PLAIN_MASK: Region.IRIS} | {region.value: region for region in REGIONS}
-        self._known |= {fold(name): region for name, region in chosen.items()}
+        self._known |= {_plain(name): region for name, region in chosen.items()}
 
     def __missing__(self, name: str) -> Region | None:
-        self[name] = self._known.get(fold(name.strip()))
+        self[name] = self._known.get(_plain(name))
         return self[name]
+
+
+def _plain(name: str) -> str:
+    return fold(name).strip().removesuffix(".")
 
 
 def describe_unmapped(unmapped: Counter[str]) -> str:
     listed = ", ".join(f"'{name:.40}' ({count:,})" for name, count in unmapped.most_common(20))
     more = f" and {len(unmapped) - 20:,} more" if len(unmapped) > 20 else ""
-    return f"{listed}{more}; map a class with --class THEIRS=iris or THEIRS=periocular"
+    return f"{listed}{more}"

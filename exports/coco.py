@@ -62,18 +62,19 @@ def _image(item: Item) -> dict[str, Any]:
 
 
 def _annotations(item: Item, ids: Iterator[int]) -> Iterator[dict[str, Any]]:
-    for region, (x1, y1, x2, y2), _, _, score in item.marks:
+    for mark in item.marks:
+        x1, y1, x2, y2 = mark.box
         annotation = {
             "id": next(ids),
             "image_id": item.image.id,
-            "category_id": _IDS[region],
+            "category_id": _IDS[mark.region],
             "bbox": (x1, y1, x2 - x1, y2 - y1),
             "area": (x2 - x1) * (y2 - y1),
             "iscrowd": 0,
             "segmentation": (),
         }
-        if score is not None:
-            annotation["score"] = round(score, _SCORE_DIGITS)
+        if mark.score is not None:
+            annotation["score"] = round(mark.score, _SCORE_DIGITS)
         yield annotation
 
 
@@ -121,7 +122,9 @@ def _id(value: Any) -> str:
 
 
 def _statement(image: dict[str, Any], split: str | None) -> Statement:
-    name = forward(image["file_name"])
+    if not image["file_name"] or not isinstance(image["file_name"], str):
+        raise ValueError(f"the image {image['id']!s:.40} has no file_name")
+    name = forward(image["file_name"].strip())
     statement = Statement(name, (name,), split=split)
     if isinstance(image.get("database"), str) and image.get("path"):
         statement.database, statement.names = image["database"], (forward(image["path"]), name)

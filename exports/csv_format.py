@@ -32,12 +32,14 @@ _SPELLINGS = {
 }
 _HEADER_WITHIN = 50
 _NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_FORMULA = re.compile(r"'*[\s=+\-@]")
+_SPACED = re.compile(r"(?<=\d)[\s'](?=\d{3}\b)")
 _GROUPED = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
 def as_text(value: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula. Reading takes it off again."""
+    """An apostrophe keeps a spreadsheet from running a cell as a formula, and a reader from trimming it.
+    Reading takes it off again."""
     return f"'{value}" if _FORMULA.match(value) else value
 
 
@@ -240,7 +242,7 @@ class _Sheet:
                 self._unsure.setdefault(mark, (line, cell))
             else:
                 self._decimal_marks.add(mark)
-        return number(cell.replace("−", "-"))
+        return number(_SPACED.sub("", cell).replace("−", "-"))
 
 
 def _score(cell: str) -> float:

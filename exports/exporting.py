@@ -142,12 +142,12 @@ def _notes(choice: Choice, options: ExportOptions) -> list[str]:
     if options.format in ("voc", "yolo") and len(set(filter(None, choice.regions.values()))) > 1:
         notes.append(
             "The databases differ in their regions, and a trainer takes a missing one for background: "
-            "use --regions or --database to train on them."
+            "to train, export one region or one database at a time."
         )
     splits = [item.image.split for item in choice.items]
     if any(splits) and None in splits:
         notes.append(
-            f"With no split yet: {counted(splits.count(None), 'image')}. `ocubox split` gives them one."
+            f"With no split yet: {counted(splits.count(None), 'image')}. Splitting again gives them one."
         )
     if options.format == "yolo" and splits and Split.VAL not in splits:
         notes.append("There is no val split, so data.yaml validates on the training images.")

@@ -43,10 +43,10 @@ class ImportReport:
             f"{verb} labels for {counted(self.labelled, 'image')}, with {counted(self.boxes, 'box')}.",
         ]
         counts = {
-            "Negatives, listed with no box (--skip-empty leaves them unlabelled)": self.negatives,
+            "Negatives, listed with no box": self.negatives,
             "Proposals, since they have scores": self.proposals,
             "Unchanged": self.unchanged,
-            "Kept as they were made in the app (--replace replaces them)": self.kept,
+            "Made in the app, and so kept": self.kept,
             "Made in the app and replaced, but still in the history": self.replaced,
             "Listed with no usable box": self.silent,
             "Subjects set": self.subjects,

@@ -15,22 +15,19 @@ from dataset.revisions import Revision, State, Verdict, resolve
 from dataset.store import Store
 from exports.bulk import no_collection
 from exports.claims import Claim, Claims, gather
-from exports.classes import describe_unmapped
+from exports.classes import HOW_TO_MAP, describe_unmapped
 from exports.import_report import ImportReport
 from exports.matching import match_statements
 from exports.options import ImportOptions
 from exports.reading import read_labels
 from exports.statements import Statement, fold
 
-AUTHOR = "import"
-"""Of every imported revision. Its note names the source."""
-
 
 @no_collection()
 def import_labels(
     store: Store, path: Path, options: ImportOptions, progress: Progress = quiet
 ) -> ImportReport:
-    """All or nothing, and safe to repeat. Everything is worked out first, so that others wait only for the write."""
+    """All or nothing, and safe to repeat. The files are read and matched before other writers have to wait."""
     databases = list_databases(store, options.databases)
     format, (statements, notes) = read_labels(path, options, progress)
     report = ImportReport(format, options.preview, list(notes), len(statements))
@@ -49,25 +46,41 @@ def import_labels(
             _refuse_useless(path, claims, report)
         changes = {i: claim for i, claim in sorted(claims.labels.items()) if _differing(claim, current[i])}
         report.unchanged = len(claims.labels) - len(changes)
-        histories = labels.histories(store, changes)
 
-    note = f"Imported from {path.resolve().name}".encode(errors="replace").decode()
-    revisions = [
-        revision
-        for i, claim in tracked(changes.items(), progress, "Merging labels", len(changes), 5000)
-        if (revision := _revise(current[i], histories[i], claim, note, options.replace, report))
-    ]
     proposals = _new_proposals(claims.proposals, current, report)
     facts = _new_facts(claims.facts, current, report)
-    if not options.preview and (revisions or proposals or any(facts)):
-        if any(histories.values()):
-            back_up_if_due(store)
+    note = f"Imported from {path.resolve().name}".encode(errors="replace").decode()
+    if options.preview:
+        _merge(store, changes, current, note, options.replace, report, progress)
+    elif changes or proposals or any(facts):
+        back_up_if_due(store)
         with store.write():
-            labels.append(store, revisions, progress)
+            labels.append(
+                store, _merge(store, changes, current, note, options.replace, report, progress), progress
+            )
             entries.save_proposals(store, proposals)
             for column in facts:
                 entries.update_images(store, column)
     return report
+
+
+def _merge(
+    store: Store,
+    claims: Mapping[int, Claim],
+    known: Mapping[int, Entry],
+    note: str,
+    replace: bool,
+    report: ImportReport,
+    progress: Progress,
+) -> list[Revision]:
+    """With the labels as they are now, since someone may have confirmed one while the files were matched."""
+    histories = labels.histories(store, claims)
+    current = {**known, **entries.fetch(store, list(histories))}
+    return [
+        revision
+        for i, claim in tracked(claims.items(), progress, "Merging labels", len(claims), 5000)
+        if (revision := _revise(current[i], histories[i], claim, note, replace, report))
+    ]
 
 
 def _has_boxes(claim: Claim) -> bool:
@@ -79,7 +92,8 @@ def _refuse_useless(path: Path, claims: Claims, report: ImportReport) -> None:
         p.marks for p in claims.proposals.values()
     )
     if report.unmapped and not has_boxes:
-        raise OcuboxError(f"No class in {path} is iris or periocular: {describe_unmapped(report.unmapped)}.")
+        named = describe_unmapped(report.unmapped)
+        raise OcuboxError(f"No class in {path} is iris or periocular: {named}; {HOW_TO_MAP}.")
     if claims.facts:
         return
     if report.ambiguous:
@@ -93,6 +107,8 @@ def _refuse_useless(path: Path, claims: Claims, report: ImportReport) -> None:
 
 
 def _differing(claim: Claim, entry: Entry) -> list[Region]:
+    if not entry.regions:
+        return list(claim)
     return [
         region
         for region, marks in claim.items()
@@ -105,13 +121,11 @@ def _made_in_app(entry: Entry, history: Sequence[Revision]) -> set[Region]:
     """The regions on which a person has had the last word, or is at work."""
     if entry.drafted or entry.state == State.UNUSABLE:
         return set(REGIONS)
-    if not history:
-        return set()
     sources = resolve(history, REGIONS, entry.image.hash).sources
     regions: set[Region] = set()
     for word in sorted(sources, key=history.index):
         spoken = word.regions if word.verdict == Verdict.CONFIRMED else REGIONS
-        if word.author != AUTHOR or not word.note:
+        if word.author != labels.IMPORTER or not word.note:
             regions.update(spoken)
         elif entry.state != State.CONFLICT:
             regions.difference_update(spoken)
@@ -122,7 +136,7 @@ def _revise(
     entry: Entry, history: Sequence[Revision], claim: Claim, note: str, replace: bool, report: ImportReport
 ) -> Revision | None:
     regions = _differing(claim, entry)
-    theirs = _made_in_app(entry, history)
+    theirs = _made_in_app(entry, history) if history else set()
     if not theirs.isdisjoint(regions):
         if replace:
             report.replaced += 1
@@ -138,9 +152,9 @@ def _revise(
     no_eye = not marks and len(regions) == len(REGIONS)
     report.labelled += 1
     report.boxes += len(marks)
-    report.negatives += not _has_boxes(claim)
+    report.negatives += not marks and not _has_boxes(claim)
     verdict = Verdict.NO_EYE if no_eye else Verdict.CONFIRMED
-    return entry.image.revise(history, AUTHOR, verdict, marks, regions, note=note)
+    return entry.image.revise(history, labels.IMPORTER, verdict, marks, regions, note=note)
 
 
 def _new_proposals(

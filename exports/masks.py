@@ -21,7 +21,7 @@ from exports.statements import LABEL_FOLDERS, Reading, Shape, Statement, fold, n
 _PARTS_OF_EYES = (*REGIONS, "pupil", "sclera", "eyelid", "eyelash", "eyebrow", "skin")
 _AFFIX = re.compile(r"^(mask|operator[a-z])[_-]|[_.-](mask|gt|seg|label)$", re.IGNORECASE)
 _MOST_CLASSES = 8
-"""A mask with more values than this has soft edges or JPEG noise, and is cut at half its brightness."""
+"""A mask with more values than this has soft edges, as any JPEG has, and is cut at half its brightness."""
 _SPECK = 0.2
 """A patch with less than this share of the largest one's area is never an eye of its own."""
 _APART = 2.5
@@ -51,7 +51,9 @@ def read(sources: Sources, classes: Iterable[str], progress: Progress) -> Readin
             statement.only_class = named
             statement.shapes = [shape._replace(name=named) for shape in statement.shapes]
         if named == PLAIN_MASK and PLAIN_MASK not in words:
-            notes.append("The masks are taken to show the iris; --class mask=periocular changes that.")
+            notes.append(
+                f"The masks name no region, so their class is '{PLAIN_MASK}', which is taken for the iris."
+            )
     return Reading([statement for statements in by_class.values() for statement in statements], notes)
 
 
@@ -89,13 +91,17 @@ def _read_mask(root: Path, file: str, words: set[str]) -> _Mask:
 
 def mask_layers(file: Path, pixels: np.ndarray, may_be_inverted: bool) -> dict[str, np.ndarray]:
     """The pixels of each value but the background's, by that value: a grey level, or a colour as #rrggbb."""
+    if pixels.min() == pixels.max():
+        layered = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
+        if layered.ndim == 3 and layered.shape[2] == 4 and np.ptp(layered[..., 3]):  # drawn on a clear layer
+            return {"255": layered[..., 3] > layered[..., 3].max() / 2}
     coloured = pixels.ndim == 3 and bool((pixels != pixels[..., :1]).any())
     grey = pixels.max(axis=2) if pixels.ndim == 3 else pixels
     codes = pixels.astype(np.int32) @ np.array([1, 1 << 8, 1 << 16], np.int32) if coloured else grey
     values = (
         np.unique(codes) if coloured else np.flatnonzero(cv2.calcHist([grey], [0], None, [256], [0, 256]))
     )
-    if len(values) > _MOST_CLASSES:
+    if len(values) > _MOST_CLASSES or file.suffix.lower() in (".jpg", ".jpeg"):
         top = int(grey.max())
         if ((grey > top / 8) & (grey < top * 7 / 8)).mean() > 0.05:
             raise BadLabelFile(file, "it is a picture and not a mask; give the folder that holds the labels")

@@ -67,6 +67,17 @@ def _upwards(folder: str) -> tuple[str, ...]:
     return tuple(part for part in fold(folder).split("/")[::-1] if part not in _IMAGE_FOLDERS)
 
 
+@lru_cache(maxsize=4096)
+def _shared_depth(own: str, root: tuple[str, ...], written: str) -> int:
+    """How many folders an image's path and a written one end with alike. -1 unless that is all of either."""
+    ours, theirs, depth = _upwards(own), _upwards(written), 0
+    for first, second in zip(ours + root, theirs, strict=False):
+        if first != second:
+            break
+        depth += 1
+    return depth if depth >= min(len(ours), len(theirs)) else -1
+
+
 class _Candidate(NamedTuple):
     image: Image
     folders: tuple[str, ...]
@@ -112,8 +123,9 @@ class _Index:
             return [image] if image else [], _EXACT
         doubtful: list[Image] = []
         for name in statement.names:
-            found = [image for image in self._by_path.get(name, ()) if image.database_id in allowed]
-            strength = _EXACT
+            found, strength = self._by_path.get(name), _EXACT
+            if found:
+                found = [image for image in found if image.database_id in allowed]
             if not found:
                 found, strength = self._loosely(name, allowed)
             if not found and ".rf." in name:
@@ -137,34 +149,26 @@ class _Index:
         images = self._by_stem.get(key := fold(stem))
         if not images:
             return [], 0
-        if len(images) > 1:
-            found, depth = self._descend(key, _upwards(folder), allowed)
-        else:
-            found, depth = self._compare(images[0], _upwards(folder), allowed)
         suffix = name[len(stem) :]
-        if 1 < len(found) < _MANY and len({fold(_stem(image.path)) for image in found}) == 1:
-            found = [image for image in found if _stem(image.path).endswith(stem)] or found
-            found = [image for image in found if image.path.lower().endswith(suffix.lower())] or found
-        spelling = sum(found[0].path.endswith(part) for part in (name, suffix)) if found else 0
-        return found, 1 + 3 * depth + spelling
+        if len(images) == 1:
+            database_id, own = images[0].database_id, images[0].path.rpartition("/")[0]
+            depth = _shared_depth(own, self._roots[database_id], folder)
+            found = images if depth >= 0 and database_id in allowed else []
+        else:
+            found, depth = self._descend(key, _upwards(folder), allowed)
+            if 1 < len(found) < _MANY and len({fold(_stem(image.path)) for image in found}) == 1:
+                found = [image for image in found if _stem(image.path).endswith(stem)] or found
+                found = [image for image in found if image.path.lower().endswith(suffix.lower())] or found
+        if not found:
+            return [], 0
+        return found, 1 + 3 * depth + found[0].path.endswith(name) + found[0].path.endswith(suffix)
 
     def _candidate(self, image: Image) -> _Candidate:
         own = _upwards(image.path.rpartition("/")[0])
         return _Candidate(image, own + self._roots[image.database_id], len(own))
 
-    def _compare(
-        self, image: Image, folders: Sequence[str], allowed: Collection[int]
-    ) -> tuple[list[Image], int]:
-        candidate, depth = self._candidate(image), 0
-        for ours, theirs in zip(candidate.folders, folders, strict=False):
-            if ours != theirs:
-                break
-            depth += 1
-        fits = image.database_id in allowed and depth >= min(candidate.own, len(folders))
-        return [image] if fits else [], depth
-
     def _descend(self, key: str, folders: Sequence[str], allowed: Collection[int]) -> tuple[list[Image], int]:
-        """`_compare` for a stem that many images share, in a time that does not grow with their number."""
+        """`_shared_depth` for a stem that many images share, in a time that does not grow with their number."""
         if key not in self._branches:
             self._branches[key] = _Branch([self._candidate(image) for image in self._by_stem[key]], 0)
         trail = [self._branches[key]]

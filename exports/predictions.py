@@ -10,7 +10,7 @@ from dataset.errors import OcuboxError
 from dataset.records import Database, Image
 from exports import coco, csv_format
 from exports.bulk import counted, no_collection
-from exports.classes import Classes, describe_unmapped
+from exports.classes import HOW_TO_MAP, Classes, describe_unmapped
 from exports.matching import match_statements
 from exports.statements import bounds
 
@@ -52,8 +52,10 @@ def read_predictions(
             else:
                 unmapped[name] += 1
     if unmapped and not any(marks.values()):
-        raise OcuboxError(f"No class in {file} is iris or periocular: {describe_unmapped(unmapped)}.")
-    warnings = [f"Classes passed over: {describe_unmapped(unmapped)}."] if unmapped else []
+        raise OcuboxError(
+            f"No class in {file} is iris or periocular: {describe_unmapped(unmapped)}; {HOW_TO_MAP}."
+        )
+    warnings = [f"Classes passed over: {describe_unmapped(unmapped)}; {HOW_TO_MAP}."] if unmapped else []
     if matches.unmatched:
         warnings.append(
             f"Passed over predictions for {counted(len(matches.unmatched), 'unknown image')}, "

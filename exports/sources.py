@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ MAX_LABELME_BYTES = 100_000_000
 """A labelme file may hold its image too."""
 MAX_SMALL_BYTES = 2_000_000
 """For one image's VOC or YOLO file, and for a list of classes."""
+
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class BadLabelFile(OcuboxError):
@@ -60,10 +62,16 @@ def _fail(error: OSError) -> None:
 
 def read_bytes(file: Path | str, limit: int) -> bytes:
     try:
-        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path for each small file costs as much as reading it
-            if os.fstat(stream.fileno()).st_size > limit:
+        descriptor = os.open(file, _READING)  # a file object costs as much again as reading a small file
+        try:
+            if (size := os.fstat(descriptor).st_size) > limit:
                 raise BadLabelFile(file, f"it is larger than the limit of {limit // 10**6:,} MB")
-            return stream.readall()
+            data = os.read(descriptor, size)
+            while len(data) < size and (more := os.read(descriptor, size - len(data))):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise BadLabelFile(file, str(error.strerror).lower()) from None
 
@@ -92,6 +100,17 @@ def number(value: Any) -> float:
     if not -1e12 < found < 1e12:
         raise ValueError("a number is missing" if value in (None, "") else f"{value!r:.40} is not a number")
     return found
+
+
+def numbers(values: Sequence[Any]) -> Sequence[float]:
+    """`number` of each, with a short cut for the usual case: whole numbers, as text."""
+    try:
+        digits = "".join(values)
+        if digits.isdecimal() and len(digits) < 24:
+            return tuple(map(int, values))
+    except (TypeError, ValueError):
+        pass
+    return tuple(map(number, values))
 
 
 @contextmanager

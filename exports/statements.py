@@ -49,8 +49,15 @@ class Statement:
     only_class: str | None = None
     """The one class that it speaks for, if it is a mask."""
     confidence: float | None = None
-    """Set if the file says that it is a proposal. So is any statement whose shapes have scores."""
+    """Set if the file says that it is a proposal."""
     model: str | None = None
+
+    @property
+    def is_proposal(self) -> bool:
+        for shape in self.shapes:
+            if shape.score is not None:
+                return True
+        return self.confidence is not None
 
 
 class Reading(NamedTuple):
@@ -64,8 +71,8 @@ def forward(path: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for texts that differ only in case, or in how their accents are encoded."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+    """The same for texts that differ only in case, or in how their accents, spaces and letters are encoded."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def bounds(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float, float, float]:

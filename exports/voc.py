@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from lxml import etree
-
+from dataset.boxes import Mark
 from dataset.progress import Progress, tracked
 from dataset.records import Split
 from exports.csv_format import score_text
@@ -20,13 +20,16 @@ from exports.sources import (
     BadLabelFile,
     Sources,
     number,
+    numbers,
     read_bytes,
     read_text,
 )
 from exports.statements import Reading, Shape, Statement, forward, names_beside, split_of
 
 IMAGE_FOLDER = "JPEGImages"
+MAX_DEPTH = 256
 
+_EDGES = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 _ONE_BASED_WRITERS = ("Ocubox", "PASCAL VOC", "roboflow")  # supervision signs as roboflow.ai
 
@@ -51,14 +54,18 @@ def _score(score: float | None, indent: str) -> str:
     return "" if score is None else f"{indent}<score>{score_text(score)}</score>\n"
 
 
-def _document(item: Item) -> str:
-    objects = "".join(
-        f"  <object>\n    <name>{region}</name>\n    <pose>Unspecified</pose>\n"
-        f"    <truncated>0</truncated>\n    <difficult>0</difficult>\n{_score(score, '    ')}"
+def _object(mark: Mark) -> str:
+    x1, y1, x2, y2 = mark.box
+    return (
+        f"  <object>\n    <name>{mark.region}</name>\n    <pose>Unspecified</pose>\n"
+        f"    <truncated>0</truncated>\n    <difficult>0</difficult>\n{_score(mark.score, '    ')}"
         f"    <bndbox>\n      <xmin>{x1 + 1}</xmin>\n      <ymin>{y1 + 1}</ymin>\n"
         f"      <xmax>{x2}</xmax>\n      <ymax>{y2}</ymax>\n    </bndbox>\n  </object>\n"
-        for region, (x1, y1, x2, y2), _, _, score in item.marks
     )
+
+
+def _document(item: Item) -> str:
+    objects = "".join(map(_object, item.marks))
     return (
         f"<annotation>\n  <folder>{IMAGE_FOLDER}</folder>\n  <filename>{_text(item.file_name)}</filename>\n"
         f"  <path>{_text(item.image.path)}</path>\n"
@@ -79,11 +86,10 @@ class _Parsed(NamedTuple):
 
 def read(sources: Sources, origin: int | None, progress: Progress) -> Reading:
     files = sources.ending(".xml")
-    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False)
     parsed = [
         one
         for file in tracked(files, progress, "Reading labels", len(files), 500)
-        if (one := _parse(sources.root, file, parser))
+        if (one := _parse(sources.root, file))
     ]
     notes = _shift(parsed, origin)
     if len(parsed) < len(files):
@@ -96,62 +102,56 @@ def read(sources: Sources, origin: int | None, progress: Progress) -> Reading:
     return Reading(statements, notes)
 
 
-def _parse(root: Path, file: str, parser: etree.XMLParser) -> _Parsed | None:
+def _parse(root: Path, file: str) -> _Parsed | None:
     path = f"{root}/{file}"
-    try:
-        document = etree.fromstring(read_bytes(path, MAX_SMALL_BYTES).lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        raise BadLabelFile(path, f"it is not well-formed XML ({error.msg})") from None
-    if (doctype := document.getroottree().docinfo.internalDTD) is not None and doctype.entities():
+    data = read_bytes(path, MAX_SMALL_BYTES).lstrip()
+    if b"<!ENTITY" in data.replace(b"\0", b""):  # expat reads only UTF-16 and supersets of ASCII
         raise BadLabelFile(path, "it declares XML entities, which are never expanded; remove its DOCTYPE")
-    if document.tag != "annotation":
-        return None
     try:
-        return _understand(root, file, document)
-    except KeyError as error:
-        raise BadLabelFile(path, f"an object has no <{error.args[0]}>") from None
+        document = fromstring(data)
+    except (ParseError, ValueError, LookupError) as error:
+        raise BadLabelFile(path, f"it is not well-formed XML in UTF-8 ({error})") from None
+    if len(data) > MAX_DEPTH * len("<a></a>") and document.find("/".join("*" * MAX_DEPTH)) is not None:
+        raise BadLabelFile(path, f"it is nested deeper than the limit of {MAX_DEPTH}")
+    try:
+        return _understand(root, file, document) if document.tag == "annotation" else None
     except ValueError as error:
         raise BadLabelFile(path, str(error)) from None
 
 
-def _texts(element: etree._Element | None) -> dict[str, str | None]:
-    return {} if element is None else {child.tag: child.text for child in element}
+def _shape(element: Element) -> Shape:
+    name, box = element.findtext("name"), element.find("bndbox")
+    if name is None or box is None:
+        raise ValueError("an object lacks its <name> or its <bndbox>")
+    score = element.findtext("score") or element.findtext("confidence")
+    return Shape(name, numbers(list(map(box.findtext, _EDGES))), number(score) if score else None)
 
 
-def _understand(root: Path, file: str, document: etree._Element) -> _Parsed:
-    shapes, parts, edges = [], {}, {}
-    for child in document:
-        if (tag := child.tag) != "object":
-            parts[tag] = child
-            continue
-        fields = {field.tag: field for field in child}
-        edges = _texts(fields["bndbox"])
-        corners = [number(edges["xmin"]), number(edges["ymin"]), number(edges["xmax"]), number(edges["ymax"])]
-        score = fields.get("score", fields.get("confidence"))
-        shapes.append(
-            Shape(fields["name"].text or "", corners, None if score is None else number(score.text))
-        )
+def _understand(root: Path, file: str, document: Element) -> _Parsed:
+    objects, text = document.findall("object"), document.findtext
+    written = forward(text("filename", "").strip())
+    names = names_beside(root, file[:-4], written)
+    if path := text("path", "").strip():
+        names += (forward(path),)
+    if written:
+        names += (f"{forward(folder)}/{written}", written) if (folder := text("folder")) else (written,)
+    statement = Statement(file, names, list(map(_shape, objects)), split=split_of(root, file))
+    size, source = document.find("size"), document.find("source")
+    if size is not None and (width := size.findtext("width")) and (height := size.findtext("height")):
+        statement.size = round(number(width)), round(number(height))
+    if score := text("score"):
+        statement.confidence = number(score)
 
-    written, folder, path = [
-        forward((parts[tag].text or "").strip()) if tag in parts else ""
-        for tag in ("filename", "folder", "path")
-    ]
-    size, source = _texts(parts.get("size")), _texts(parts.get("source"))
-    own = names_beside(root, file[:-4], written)
-    inside = [name for name in (path, folder and written and f"{folder}/{written}", written) if name]
-    statement = Statement(file, (*own, *inside), shapes, split=split_of(root, file))
-    if size.get("width") and size.get("height"):
-        statement.size = round(number(size["width"])), round(number(size["height"]))
-    if "score" in parts:
-        statement.confidence = number(parts["score"].text)
-    if source.get("annotation") == "Ocubox":
-        statement.database = source.get("database")
-
-    if (source.get("annotation") or source.get("database") or "").startswith(_ONE_BASED_WRITERS):
+    if source is None:
+        bare = size is not None and len(size) == 2 and len(document) == len(objects) + 2
+        globox = bare and "." in text("object/bndbox/xmin", "")
+        return _Parsed(statement, 0 if globox else None)
+    writer, database = source.findtext("annotation"), source.findtext("database")
+    if writer == "Ocubox":
+        statement.database, statement.names = database, (*names[:1], text("path", ""), *names[1:])
+    if (writer or database or "").startswith(_ONE_BASED_WRITERS):
         return _Parsed(statement, 1)
-    labelimg_or_cvat = source.get("database") == "Unknown"
-    globox = parts.keys() == {"filename", "size"} and len(size) == 2 and "." in (edges.get("xmin") or "")
-    return _Parsed(statement, 0 if labelimg_or_cvat or globox else None)
+    return _Parsed(statement, 0 if database == "Unknown" else None)  # so labelImg and CVAT sign
 
 
 def _shift(parsed: list[_Parsed], chosen: int | None) -> list[str]:
@@ -171,7 +171,7 @@ def _shift(parsed: list[_Parsed], chosen: int | None) -> list[str]:
             if decision[0]:
                 statement.shapes = [_from_one(shape) for shape in statement.shapes]
     return [
-        f"Pixels count from {origin} in {count:,} files, since {why}; --voc-origin {1 - origin} changes that."
+        f"Pixels count from {origin} in {count:,} files, since {why}."
         for (origin, why), count in sorted(decisions.items())
     ]
 

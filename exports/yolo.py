@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from dataset.boxes import REGIONS
 from dataset.progress import Progress, tracked
 from dataset.records import Split
@@ -38,8 +36,9 @@ def write(items: Iterable[Item], splits: set[str]) -> Files:
     folders = {"train": train, "val": train} | {
         split.value: f"images/{split}" for split in Split if split in splits
     }
-    names = {index: region.value for index, region in enumerate(REGIONS)}
-    yield "data.yaml", yaml.safe_dump({**folders, "nc": len(names), "names": names}, sort_keys=False).encode()
+    lines = [*(f"{split}: {folder}" for split, folder in folders.items()), f"nc: {len(REGIONS)}", "names:"]
+    lines += [f"  {index}: {region}" for index, region in enumerate(REGIONS)]
+    yield "data.yaml", "".join(f"{line}\n" for line in lines).encode()
 
 
 def _line(region: str, box: Sequence[float], size: Sequence[int]) -> str:
@@ -124,12 +123,18 @@ def _read_classes(file: Path) -> tuple[dict[str, str], bool]:
     text = read_text(file, MAX_SMALL_BYTES)
     settings: Any = {"names": [line.strip() for line in text.strip().splitlines()]}
     if file.suffix in (".yaml", ".yml"):
+        import yaml  # slow to load, and other formats do not need it
+
         try:
-            settings = yaml.load(
-                text, yaml.BaseLoader
-            )  # makes only lists, dicts and text, and merges nothing
-        except (yaml.YAMLError, RecursionError):
-            raise BadLabelFile(file, "it is not valid YAML, or is nested too deeply") from None
+            settings = yaml.load(text, yaml.BaseLoader)  # makes only lists, dicts and text
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            cause = (
+                f"{getattr(error, 'problem', '')}, in line {mark.line + 1}" if mark else "a control character"
+            )
+            raise BadLabelFile(file, f"it is not valid YAML ({cause})") from None
+        except RecursionError:
+            raise BadLabelFile(file, "it is nested too deeply") from None
     names = settings.get("names") if isinstance(settings, dict) else None
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}

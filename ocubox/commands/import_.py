@@ -53,3 +53,11 @@ def command(
     if problems := report.problems():
         warn("\n".join(problems))
     click.echo("\n".join(report.summary()))
+    tips = {
+        "--class THEIRS=iris or THEIRS=periocular maps a class.": report.unmapped,
+        "--replace replaces the labels made in the app; they stay in the history.": report.kept,
+        "--skip-empty leaves the images with no box unlabelled.": report.negatives,
+        "--voc-origin 0 or 1 says where pixels count from.": report.format == "voc" and voc_origin is None,
+    }
+    for tip in filter(tips.get, tips):
+        warn(tip)
