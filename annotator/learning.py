@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SOON, _TRAINING, _QUIET = 50, 500, 5000
 """Milliseconds to the next step: after a change, while a run trains, and otherwise."""
+_NEWS_SECONDS = 20
 _REST = 4
 """After a step that followed a change, rest this many times as long, so that drawing stays smooth."""
 
@@ -44,7 +45,10 @@ class Learning(QObject):
         self._pause = _SOON
         self._databases = workspace.databases
         self.standings: dict[int, Standing] = {}
+        self.latest: int | None = None
+        """The database that was last labelled in."""
         self.waiting = Waiting()
+        self._news, self._news_at = "", 0.0
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._step)
         workspace.labels_changed.connect(self.wake)
@@ -57,6 +61,11 @@ class Learning(QObject):
     def settled(self) -> bool:
         """It has caught up with every label, and no run of its own is training."""
         return not (self._running or self._again or self._training)
+
+    @property
+    def news(self) -> str:
+        """How the last fine-tuning ended, for a while after it."""
+        return self._news if time.monotonic() - self._news_at < _NEWS_SECONDS else ""
 
     @property
     def _training(self) -> bool:
@@ -101,8 +110,9 @@ class Learning(QObject):
     def _done(self, result: tuple["Round", Waiting | None]) -> None:
         (outcome, waiting), workspace = result, self._workspace
         self.standings, self.waiting = outcome.standings, waiting or self.waiting
-        for news in outcome.news:
-            workspace.notifier.inform(news)
+        self.latest = outcome.latest
+        if outcome.news:
+            self._news, self._news_at = "; ".join(outcome.news), time.monotonic()
         for failure in outcome.failures:
             workspace.notifier.fail(failure)
         before, self._databases = self._databases, outcome.databases

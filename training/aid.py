@@ -48,6 +48,10 @@ class Outcome(NamedTuple):
     def better(self) -> bool:
         return self.after > self.before
 
+    @property
+    def headline(self) -> str:
+        return "the proposals have improved" if self.better else "fine-tuning brought no gain this time"
+
     def __str__(self) -> str:
         scores = f"IoU {self.after:.3f} against {self.before:.3f} on {self.images} held-back labels"
         if self.better:
@@ -151,13 +155,19 @@ def model_name(database: Database) -> str:
     return Path(database.model).name if database.model else "the bundled model"
 
 
-def trained_on(store: Store, database: Database) -> frozenset[str]:
-    """The contents of the images in the run that made the database's model. None are known of a lone file."""
+def run_of(store: Store, database: Database) -> Run | None:
+    """The run that made the database's model. The bundled model and a lone file have none."""
     if database.model is None:
-        return frozenset()
+        return None
     path = store.folder / database.model
     folder = path if path.is_dir() else path.parent
-    return _hashes(folder, Run(folder).created) if (folder / "run.json").is_file() else frozenset()
+    return Run(folder) if (folder / "run.json").is_file() else None
+
+
+def trained_on(store: Store, database: Database) -> frozenset[str]:
+    """The contents of the images that the database's model is known to have seen."""
+    run = run_of(store, database)
+    return _hashes(run.folder, run.created) if run else frozenset()
 
 
 @lru_cache(maxsize=8)

@@ -33,6 +33,8 @@ class Round:
     standings: dict[int, Standing] = field(default_factory=dict)
     news: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    latest: int | None = None
+    """The database that was last labelled in."""
     more: bool = False
     """Another step has work to do at once."""
 
@@ -43,6 +45,7 @@ class Upkeep:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._position: int | None = None
+        self._latest: int | None = None
         self._seen: dict[int, Database] = {}
         self._due: dict[int, None] = {}
         self._submitted: set[str] = set()
@@ -58,8 +61,9 @@ class Upkeep:
                 self._due[key] = None
         self._due = {key: None for key in self._due if key in databases}
         self._seen = dict(databases)
+        self._latest = next((key for key in (*revised, self._latest, *databases) if key in databases), None)
 
-        outcome, turn = Round(), next(iter(self._due), None)
+        outcome, turn = Round(latest=self._latest), next(iter(self._due), None)
         for key, database in databases.items():
             try:
                 self._follow(database, outcome)
@@ -109,7 +113,7 @@ class Upkeep:
             return
         try:
             if state.status == Status.FINISHED:
-                outcome.news.append(f"{database.name}: {aid.conclude(self._store, database, run)}")
+                outcome.news.append(f"{database.name}: {aid.conclude(self._store, database, run).headline}")
             elif state.status != Status.CANCELLED:
                 outcome.failures.append(
                     f"Fine-tuning {database.name} stopped. {jobs.why_stopped(run, state)}"

@@ -1,0 +1,1 @@
+"""The Review tab: a page of images at a time."""

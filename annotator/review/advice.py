@@ -1,0 +1,60 @@
+"""One line that says how the pre-fill is doing, and which tab has work waiting."""
+
+from math import ceil
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from annotator.review.page import PAGE_SIZE
+from annotator.widgets import button, label, row, set_role, tooltip
+from annotator.workspace import Workspace
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+class Advice(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.figures = label(role="muted")
+        self.figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.go = button("", lambda: workspace.tab_requested.emit(self._other), "quiet")
+        self.go.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.go.hide()
+        self.setFixedHeight(self.fontMetrics().height() + 14)  # so that the image never moves under a drag
+        layout = row(self.figures, self.go)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        workspace.learning.changed.connect(self._refresh)
+
+    @property
+    def _other(self) -> str:
+        return "Annotate" if self._workspace.tab == "Review" else "Review"
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        learning = self._workspace.learning
+        standing = learning.standings.get(learning.latest or 0)
+        training = next((each.training for each in learning.standings.values() if each.training), "")
+        parts = (learning.news, training and f"Learning: {training.lower()}", standing and standing.accepted)
+        self.figures.setText("  ·  ".join(str(part) for part in parts if part))
+        self.figures.setToolTip(tooltip(str(standing.estimate)) if standing and standing.estimate else "")
+
+        annotate, review = learning.waiting
+        if self._other == "Annotate":
+            text = f"{counted(annotate, 'image')} waiting in Annotate (A)" if annotate else ""
+        else:
+            text = (
+                ""
+                if annotate or not review
+                else f"{counted(ceil(review / PAGE_SIZE), 'page')} ready in Review (R)"
+            )
+        self.go.setText(text)
+        self.go.setVisible(bool(text))
+        set_role(self.go, "primary" if self._other == "Review" else "quiet")

@@ -1,0 +1,61 @@
+"""One image that was pulled out of a page, at full size."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+
+from annotator.canvas import Canvas
+from annotator.commands import Command
+from annotator.editing.sheet import Sheet
+from annotator.review.page import Tile
+from annotator.workspace import Workspace
+
+
+class CloseUp(Canvas):
+    finished = Signal()
+
+    def __init__(self, workspace: Workspace, leave: Callable[[Tile], object]) -> None:
+        super().__init__(workspace)
+        self.tile: Tile | None = None
+        self._leave = leave
+        self.commands = [
+            Command("Confirm it", ("Return", "Enter"), self._confirm, self._can_confirm, "Confirm"),
+            Command(
+                "Leave it for later", ("Esc",), self._later, lambda: self._changed(True), "Leave for later"
+            ),
+            Command("Back to the page", ("Esc",), self.finished.emit, lambda: self._changed(False), "Back"),
+            self._verdict("No eye", "N", Sheet.mark_no_eye),
+            self._verdict("Unusable", "U", Sheet.mark_unusable),
+            self._verdict("Flag", "F", Sheet.toggle_flag),
+            *(command for command in self.commands if command.keys != ("Esc",)),
+            Command("Give up the drag", ("Esc",), self.let_go, lambda: self.drag is not None),
+        ]
+
+    def show_tile(self, tile: Tile | None) -> None:
+        self.tile = tile
+        self.show_sheet(tile.sheet if tile else None)
+
+    def _changed(self, unsettled: bool) -> bool:
+        """Whether an image is out, and is or is not still to be confirmed."""
+        return self.sheet is not None and self.drag is None and self.sheet.settled != unsettled
+
+    def _can_confirm(self) -> bool:
+        return self.editable and self.sheet is not None and bool(self.sheet.marks or self.sheet.settled)
+
+    def _confirm(self) -> None:
+        if self.sheet and not self.sheet.settled:
+            self.sheet.confirm()
+        self.finished.emit()
+
+    def _later(self) -> None:
+        if self.tile and not self.tile.left:
+            self._leave(self.tile)
+        self.finished.emit()
+
+    def _verdict(self, title: str, key: str, say: Callable[[Sheet], None]) -> Command:
+        def run() -> None:
+            if self.sheet:
+                say(self.sheet)
+            self.finished.emit()
+
+        return Command(title, (key,), run, lambda: self.editable, title)

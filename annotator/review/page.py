@@ -1,0 +1,82 @@
+"""A page of images, and what accepting it says about each. No Qt."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from annotator.editing.sheet import Sheet
+from dataset.boxes import Mark, Origin
+from dataset.revisions import Revision, Verdict
+
+if TYPE_CHECKING:
+    from annotator.review.crops import Crop
+
+PAGE_SIZE = 24
+LATER = "left for later"
+"""The note on the draft that sends an image from a page to the Annotate tab."""
+
+
+@dataclass(eq=False)
+class Tile:
+    sheet: Sheet
+    rival: tuple[Mark, ...] = ()
+    """In an audit, a model's boxes, which are shown beside the label and never saved."""
+    crop: "Crop | None" = None
+    problem: str = ""
+    """Why there is no crop."""
+    seen: tuple[Mark, ...] | None = None
+    """The boxes with which it was last painted in full view."""
+
+    @property
+    def left(self) -> bool:
+        standing = self.sheet.standing
+        return standing.flagged or bool(standing.draft and standing.draft.note == LATER)
+
+    @property
+    def open(self) -> bool:
+        """Accepting the page would make it a label, once it has been seen."""
+        return bool(self.sheet.marks) and not (self.left or self.sheet.settled or self.problem)
+
+    def acceptance(self) -> Revision:
+        return self._revision(Verdict.CONFIRMED, Origin.PAGE)
+
+    def leaving(self, left: bool) -> Revision:
+        return self._revision(Verdict.DRAFT, Origin.ACCEPTED, LATER if left else "")
+
+    def _revision(self, verdict: Verdict, origin: Origin, note: str = "") -> Revision:
+        sheet = self.sheet
+        marks = [mark._replace(origin=mark.origin or origin, score=None) for mark in sheet.marks]
+        return sheet.image.revise(
+            sheet.history, sheet.author, verdict, marks, sheet.database.regions, note=note
+        )
+
+
+class Page:
+    def __init__(self, tiles: Sequence[Tile], edition: int) -> None:
+        self.tiles = list(tiles)
+        self.edition = edition
+        """Of the proposals: it goes up whenever the pre-fill learns."""
+        self.touched = False
+        """Something has been said about one of its images."""
+        self._by_id = {tile.sheet.image.id: tile for tile in tiles}
+
+    @property
+    def image_ids(self) -> list[int]:
+        return list(self._by_id)
+
+    def __contains__(self, image_id: int) -> bool:
+        return image_id in self._by_id
+
+    def learn(self, revisions: Iterable[Revision]) -> None:
+        for revision in revisions:
+            if tile := self._by_id.get(revision.image_id):
+                tile.sheet.learn([revision])
+                self.touched = True
+
+    def acceptances(self) -> list[Revision]:
+        """Only for what has been on screen, with the very boxes that it has now."""
+        return [tile.acceptance() for tile in self.tiles if tile.open and tile.seen == tile.sheet.marks]
+
+    def forget_pixels(self) -> None:
+        for tile in self.tiles:
+            tile.crop, tile.seen = None, None

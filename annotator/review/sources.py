@@ -1,0 +1,125 @@
+"""Where the images of the pages come from. Each source is asked off the UI thread."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Protocol
+
+from annotator.review.page import PAGE_SIZE
+from dataset import entries
+from dataset.boxes import Mark
+from dataset.databases import list_databases
+from dataset.entries import Selection
+from dataset.records import Database, Entry
+from dataset.revisions import LABEL_STATES, State
+from dataset.store import Store
+from dataset.team import leases
+from prefill.calibration import freshen
+from prefill.triage import AHEAD, Need, need_of
+
+_CHUNK = 2 * PAGE_SIZE
+
+
+class Item(NamedTuple):
+    entry: Entry
+    database: Database
+    rival: tuple[Mark, ...] = ()
+
+
+class Source(Protocol):
+    audits: ClassVar[bool]
+
+    def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
+        """A page's worth, to follow the page that ended with the image `after`, and none of those to skip."""
+        ...
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Open images whose proposals are confident, in the order of their files, which puts like beside like."""
+
+    audits: ClassVar[bool] = False
+    databases: tuple[int, ...]
+    volunteer: str
+    propose: bool
+    """Run the model where a proposal is missing or out of date."""
+
+    def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
+        """It always looks from the start, so that nothing is passed over for good. If too many images that are
+        for the Annotate tab have piled up there, the pages wait for them."""
+        databases = {each.id: each for each in list_databases(store) if each.root.is_dir()}
+        chosen = tuple(key for key in databases if not self.databases or key in self.databases)
+        selection = Selection(chosen, (State.TODO, State.PARTIAL), to_do=True, volunteer=self.volunteer)
+        selection = replace(selection, flagged=False, readable=True, proposed=None if self.propose else True)
+        items: list[Item] = []
+        waiting: list[Entry] = []
+        reached, looked = None, 0
+        while chosen and len(items) < PAGE_SIZE:
+            if not waiting:
+                if looked >= 2 * AHEAD:
+                    return []
+                if not (found := entries.page(store, selection, reached, _CHUNK)):
+                    break
+                reached, looked = found[-1].image.id, looked + len(found)
+                waiting = [entry for entry in found if entry.image.id not in skip]
+            lacking = PAGE_SIZE - len(items)
+            items += self._confident(store, databases, waiting[:lacking])
+            del waiting[:lacking]
+        return items
+
+    def _confident(
+        self, store: Store, databases: Mapping[int, Database], found: Sequence[Entry]
+    ) -> list[Item]:
+        items = []
+        for key in dict.fromkeys(entry.image.database_id for entry in found):
+            database = databases[key]
+            own = [entry for entry in found if entry.image.database_id == key]
+            own = [entry for entry in own if need_of(entry, database) in (None, Need.DOUBTFUL)]
+            own = freshen(store, database, own) if self.propose else own
+            items += [
+                Item(entry, database) for entry in own if entry.proposal and not need_of(entry, database)
+            ]
+        held = leases.take(store, self.volunteer, [item.entry.image.id for item in items]) if items else ()
+        return [item for item in items if item.entry.image.id in held]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Finished labels, such as one volunteer's."""
+
+    audits: ClassVar[bool] = True
+    selection: Selection
+
+    def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
+        selection = replace(self.selection, states=LABEL_STATES, drafted=False, readable=True)
+        return _audited(store, entries.page(store, selection, after, PAGE_SIZE), {})
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    """Labels in a given order, each with a model's boxes."""
+
+    audits: ClassVar[bool] = True
+    rivals: Mapping[int, tuple[Mark, ...]]
+
+    def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
+        order = list(self.rivals)
+        found: list[Entry] = []
+        start = 0 if after is None else order.index(after) + 1
+        while not found and (ids := order[start : start + PAGE_SIZE]):
+            fetched, start = entries.fetch(store, ids), start + PAGE_SIZE
+            found = [fetched[key] for key in ids if key in fetched]
+            found = [entry for entry in found if entry.state in LABEL_STATES and not entry.drafted]
+        return _audited(store, found, self.rivals)
+
+
+def _audited(store: Store, found: Sequence[Entry], rivals: Mapping[int, tuple[Mark, ...]]) -> list[Item]:
+    """A label is shown and mended in the regions that it has, and says nothing new about the others."""
+    databases = {database.id: database for database in list_databases(store)}
+    return [
+        Item(
+            entry._replace(proposal=None),
+            databases[entry.image.database_id]._replace(regions=entry.regions),
+            rivals.get(entry.image.id, ()),
+        )
+        for entry in found
+    ]

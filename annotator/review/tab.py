@@ -1,0 +1,216 @@
+"""The Review tab."""
+
+import time
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+
+from annotator.commands import Command, bind
+from annotator.editing.undo import Step
+from annotator.hint_bar import HintBar
+from annotator.review.advice import Advice, counted
+from annotator.review.chooser import Chooser
+from annotator.review.close_up import CloseUp
+from annotator.review.grid import Grid
+from annotator.review.learning_dialog import LearningDialog
+from annotator.review.page import Tile
+from annotator.review.pager import Pager
+from annotator.review.sources import Source
+from annotator.widgets import button, column, label, row
+from annotator.workspace import Workspace
+
+GLANCE = 0.3
+"""Seconds for which a page is on screen before Enter counts. A key pressed twice must not accept the next one."""
+
+POINTER_HELP = (
+    ("Drag on an image", "Redraw or adjust a box, right on the page"),
+    ("Click", "Pull the image out, to see all of it"),
+    ("Right-click", "Leave the image for later, or take it back in"),
+)
+_ENTER = ("Return", "Enter")
+_GUIDES = {
+    False: "Drag on an image to mend it  ·  Click to enlarge  ·  Right-click to leave for later",
+    True: "Solid boxes are labels  ·  Drag to mend one  ·  Click to enlarge",
+}
+_RETRY_MILLISECONDS = 400
+
+
+class ReviewTab(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._notice = ""
+        self.pager = Pager(workspace, self)
+        self.chooser = Chooser(workspace)
+        self.grid = Grid(workspace.notifier)
+        self.close_up = CloseUp(workspace, self._toggle_left)
+        self.advice = Advice(workspace)
+        self.pointer_help = POINTER_HELP
+        self.commands = [*self._page_commands(), *self.close_up.commands]
+        bind(self, self.commands)
+        self._hints = HintBar(self.commands)
+        self._guide = label(role="muted")
+        self._guide.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
+        self._guide.setMinimumWidth(1)
+        self._stage = QStackedWidget()
+        self._stage.addWidget(self.grid)
+        self._stage.addWidget(self.close_up)
+        self.renew = button("Better proposals are ready: update this page (G)", self.pager.renew, "primary")
+        self.settings = button("Learning…", self._show_settings, "quiet")
+        for each in (self.renew, self.settings):
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        top, foot = row(self.chooser, self.renew, self.advice, self.settings), row(self._hints, self._guide)
+        top.setContentsMargins(12, 6, 12, 6)
+        top.setStretch(2, 1)
+        foot.setContentsMargins(0, 0, 12, 0)
+        foot.setStretch(0, 1)
+        self.setLayout(column(top, self._stage, foot, spacing=0))
+        self.setFocusProxy(self.grid)
+        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MILLISECONDS)
+        self._retry.timeout.connect(self._look_for_more)
+
+        self.chooser.chosen.connect(self._start)
+        self.pager.changed.connect(self._refresh)
+        self.grid.pulled.connect(self._pull)
+        self.grid.left.connect(self._toggle_left)
+        self.close_up.finished.connect(lambda: self._pull(None))
+        self.close_up.changed.connect(self._hints.refresh)
+        workspace.stepped.connect(self._follow)
+        workspace.learning.changed.connect(self._refresh)
+        workspace.learning.proposals_changed.connect(self.pager.proposals_changed)
+        workspace.databases_changed.connect(self._databases_changed)
+        for signal in (workspace.labels_changed, workspace.proposed, workspace.images_arrived):
+            signal.connect(lambda *_: self._retry.isActive() or self._retry.start())
+        workspace.closing.connect(self._retry.stop)
+
+    @property
+    def _tiles(self) -> list[Tile]:
+        """Those on screen."""
+        return self.pager.page.tiles if self.pager.page and not self.close_up.tile else []
+
+    @property
+    def _ended(self) -> bool:
+        return self.pager.page is not None and not self.pager.page.tiles
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """A page that was out of sight is made again, unless it has work on it."""
+        page = self.pager.page
+        mended = page and any(tile.sheet.standing.draft and not tile.left for tile in page.tiles)
+        if not (event.spontaneous() or mended or self.close_up.tile or self.chooser.audits):
+            self.chooser.choose()
+
+    def _page_commands(self) -> list[Command]:
+        def on_page() -> bool:
+            return bool(self._tiles) and not self.grid.dragging
+
+        def has_open() -> bool:
+            return on_page() and any(tile.open for tile in self._tiles)
+
+        def away() -> bool:
+            return not (self.close_up.tile or self.grid.dragging)
+
+        def to_annotate() -> None:
+            self._workspace.tab_requested.emit("Annotate")
+
+        def go_on() -> bool:
+            return self._ended and not self.chooser.audits and self._workspace.learning.waiting.annotate > 0
+
+        return [
+            Command("Accept the page", _ENTER, self._accept, has_open, "Accept the page"),
+            Command("Next page", _ENTER, self._accept, lambda: on_page() and not has_open(), "Next page"),
+            Command("Go on in Annotate", _ENTER, to_annotate, go_on, "Go on in Annotate"),
+            Command(
+                "Previous page",
+                ("PgUp",),
+                self.pager.back,
+                lambda: away() and self.pager.has_past,
+                "Previous page",
+            ),
+            Command(
+                "Update this page's proposals",
+                ("G",),
+                self.pager.renew,
+                lambda: on_page() and self.pager.outdated,
+            ),
+            Command("Give up the drag", ("Esc",), self.grid.let_go, lambda: self.grid.dragging),
+            Command("Go to Annotate", ("A",), to_annotate, away),
+            Command("Learning…", (), self._show_settings, lambda: bool(self._workspace.databases)),
+        ]
+
+    def _accept(self) -> None:
+        page, shown_at = self.pager.page, self.grid.shown_at
+        if page is None or shown_at is None or time.monotonic() - shown_at < GLANCE:
+            return
+        self._workspace.record("Accept a page", page.acceptances())
+        self.pager.forward()
+
+    def _pull(self, tile: Tile | None) -> None:
+        widget = self.close_up if tile else self.grid
+        self._stage.setCurrentWidget(widget)
+        self.close_up.show_tile(tile)
+        self.setFocusProxy(widget)
+        widget.setFocus()
+        self._refresh()
+
+    def _toggle_left(self, tile: Tile) -> None:
+        if not tile.sheet.standing.flagged:
+            title = "Take back in" if tile.left else "Leave for later"
+            self._workspace.record(title, [tile.leaving(not tile.left)])
+
+    def _start(self, source: Source | None, notice: str) -> None:
+        self._notice = notice
+        if self.close_up.tile:
+            self._pull(None)
+        self.pager.start(source)
+
+    def _follow(self, step: Step) -> None:
+        if step.tab != "Review":
+            return
+        if self.close_up.sheet and step.image_ids != [self.close_up.sheet.image.id]:
+            self._pull(None)
+        self.pager.follow(step)
+
+    def _databases_changed(self) -> None:
+        self.pager.proposals_changed()
+        self._retry.start()
+
+    def _look_for_more(self) -> None:
+        if self.isVisible() and self._ended and not (self.chooser.audits or self.pager.failure):
+            self.pager.look_again()
+
+    def _show_settings(self) -> None:
+        if self._workspace.databases:
+            chosen = next(iter(self.chooser.databases), self._workspace.learning.latest)
+            LearningDialog(self._workspace, self, chosen).open()
+
+    def _refresh(self) -> None:
+        audits, pulled = self.chooser.audits, self.close_up.sheet
+        self.grid.audits = audits
+        self.grid.show_page(self.pager.page, self._message())
+        self.renew.setVisible(self.pager.outdated and not pulled)
+        self._guide.setText(pulled.image.path if pulled else _GUIDES[audits] if self._tiles else "")
+        self._hints.refresh()
+
+    def _message(self) -> str:
+        workspace = self._workspace
+        if not self._ended:
+            return self._notice
+        if self.pager.failure:
+            return self.pager.failure
+        if self.chooser.audits:
+            return (
+                "That was the last of these labels." if self.pager.has_past else "There are no such labels."
+            )
+        if not workspace.databases:
+            return "Add a folder of eye images first, with File > Add."
+        annotate, review = workspace.learning.waiting
+        if annotate:
+            return f"No page is waiting. {counted(annotate, 'image')} to look at one by one in Annotate: press Enter."
+        if review and not workspace.prefiller.enabled:
+            return "No image has a proposal. Turn on Edit > Propose boxes in the background."
+        return (
+            "No page is waiting here. Images are left in other databases, or on a drive that is not there."
+            if review
+            else "Every image is done."
+        )

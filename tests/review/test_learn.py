@@ -1,0 +1,172 @@
+import json
+import sys
+
+import pytest
+
+from dataset import entries
+from dataset.boxes import Origin, Region
+from dataset.databases import list_databases
+from dataset.errors import OcuboxError
+from prefill.learnt import blind_share, is_automatic
+from tests.review.helpers import IRIS, PERIOCULAR, make_database, propose, use_fake_models
+from tests.support import entry_of, eye, say
+from training import aid
+from training.aid_status import acceptance, blind_estimate
+from training.audit import disagreements
+from training.run import State, Status
+from training.upkeep import Upkeep
+
+
+@pytest.fixture
+def instant(monkeypatch):
+    """A submitted run finishes at once, with no training."""
+
+    def submit(run):
+        run.model_path.touch()
+        run.set_state(State(Status.FINISHED))
+
+    monkeypatch.setattr("training.jobs.submit", submit)
+
+
+@pytest.fixture
+def labelled(store, tmp_path):
+    database, images = make_database(store, tmp_path / "eyes", 26)
+    for index, image in enumerate(images[:22]):
+        say(store, image, eye(IRIS, PERIOCULAR, Origin.PAGE if index < 6 else Origin.DRAWN), blind=index > 19)
+    return database, images
+
+
+def now(store):
+    return list_databases(store)[0]
+
+
+def test_a_better_run_takes_over_and_the_user_can_go_back(store, labelled, instant, monkeypatch, ocubox):
+    use_fake_models(monkeypatch, bundled=6)
+    images = labelled[1]
+    propose(store, images[-2:])
+    assert "learn-eyes-1 took over" in ocubox("learn", store.folder).stdout
+    assert now(store).model == "runs/learn-eyes-1"
+    assert entry_of(store, images[-1]).proposal.model == "learn-eyes-1"
+    assert "took over" in ocubox("status", store.folder).stdout
+
+    assert "back to the bundled model" in ocubox("learn", store.folder, "--back").stdout
+    assert now(store).model is None
+    assert entry_of(store, images[-1]).proposal.model == "fake"
+    assert "no earlier model" in ocubox("learn", store.folder, "--back", fails=True).stderr
+
+
+def test_a_worse_run_does_not_take_over(store, labelled, instant, monkeypatch, ocubox):
+    use_fake_models(monkeypatch, runs=6)
+    assert "no better" in ocubox("learn", store.folder).stdout
+    assert now(store).model is None
+
+
+def test_held_back_labels_are_peoples_own_and_new_to_both_models(
+    store, labelled, instant, monkeypatch, ocubox
+):
+    use_fake_models(monkeypatch, bundled=6)
+    images = labelled[1]
+    ocubox("learn", store.folder)
+    first = aid.trained_on(store, now(store))
+    second = {sample.hash for sample in aid.begin(store, now(store)).samples}
+    held = [image for image in images[:22] if image.hash not in first | second]
+    assert len(held) == aid.FEWEST_HELD
+    assert set(images[20:22]) < set(held) <= set(images[6:]), "the blind ones, and no accepted one"
+
+
+def test_accepted_labels_alone_cannot_judge_a_run(store, tmp_path, monkeypatch, ocubox):
+    use_fake_models(monkeypatch)
+    _, images = make_database(store, tmp_path / "eyes", 12)
+    for image in images:
+        say(store, image, eye(IRIS, PERIOCULAR, Origin.PAGE))
+    assert "too few labels" in ocubox("learn", store.folder).stderr
+    assert not list(store.runs.glob("learn*"))
+
+
+def test_without_torch_the_margins_are_fitted_and_the_extra_is_named(store, tmp_path, monkeypatch, ocubox):
+    use_fake_models(monkeypatch)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    _, images = make_database(store, tmp_path / "eyes", 4)
+    for image in images:
+        say(store, image, eye((56, 40, 104, 80), PERIOCULAR))
+    result = ocubox("learn", store.folder)
+    assert "iris +10% +0% +10% +0%" in result.stdout
+    assert ".[train]" in result.stderr
+
+
+def test_the_settings_are_set_from_the_command_line(store, labelled, ocubox):
+    ocubox("learn", store.folder, "--blind", "5", "--no-automatic")
+    assert (blind_share(now(store)), is_automatic(store, now(store))) == (0.05, False)
+    ocubox("learn", store.folder, "--blind", "101", fails=True)
+    ocubox("learn", store.folder, "--blind", "nan", fails=True)
+    ocubox("learn", store.folder, "--blind", "5", "--back", fails=True)
+
+
+def keep_up(upkeep):
+    rounds = [upkeep.step()]
+    while rounds[-1].more or any(each.training for each in rounds[-1].standings.values()):
+        rounds.append(upkeep.step())
+    return rounds
+
+
+def test_the_app_learns_by_itself_and_not_again_until_corrections_double(
+    store, labelled, instant, monkeypatch
+):
+    use_fake_models(monkeypatch, bundled=6)
+    upkeep = Upkeep(store)
+    assert [news for each in keep_up(upkeep) for news in each.news] == ["eyes: the proposals have improved"]
+    assert now(store).model == "runs/learn-eyes-1"
+    say(store, labelled[1][22], eye(IRIS, PERIOCULAR))
+    keep_up(upkeep)
+    assert [folder.name for folder in store.runs.glob("learn*")] == ["learn-eyes-1"]
+
+
+def test_a_failed_run_is_reported_once_and_changes_nothing(store, labelled, monkeypatch):
+    use_fake_models(monkeypatch)
+    monkeypatch.setattr(
+        "training.jobs.submit", lambda run: run.set_state(State(Status.FAILED, message="Full."))
+    )
+    upkeep = Upkeep(store)
+    failures = [failure for each in (*keep_up(upkeep), *keep_up(upkeep)) for failure in each.failures]
+    assert failures == ["Fine-tuning eyes stopped. Full."]
+    assert (now(store).model, aid.trial_of(store, now(store))) == (None, None)
+
+
+def test_unplugged_images_leave_the_model_as_it_was(store, labelled, instant, monkeypatch):
+    use_fake_models(monkeypatch, bundled=6)
+    run = aid.begin(store, labelled[0])
+    labelled[0].root.rename(labelled[0].root.with_name("gone"))
+    with pytest.raises(OcuboxError, match="cannot be compared"):
+        aid.conclude(store, labelled[0], run)
+    assert now(store).model is None
+
+
+def test_the_blind_estimate_counts_only_blind_labels(store, tmp_path, monkeypatch, ocubox):
+    use_fake_models(monkeypatch)
+    database, images = make_database(store, tmp_path / "eyes", 14)
+    propose(store, images)
+    for index, image in enumerate(images[:10]):
+        say(store, image, eye(IRIS if index < 8 else (60, 40, 80, 80), PERIOCULAR), blind=True)
+    for index, image in enumerate(images[10:]):
+        say(store, image, eye(IRIS, PERIOCULAR, Origin.PAGE if index else Origin.CORRECTED))
+    estimate = blind_estimate(store, database)
+    assert (estimate.images, estimate.right.value) == (10, 0.8)
+    assert (estimate.right.low, estimate.right.high) == pytest.approx((0.490, 0.943), abs=0.001)
+    iris = estimate.iou[Region.IRIS]
+    assert iris.low < iris.value == pytest.approx(0.9) and iris.high > 0.9
+    assert str(acceptance(store, database)) == "75% of the last 4 accepted unchanged"
+    assert "80% of proposals are right (49% to 94%)" in ocubox("status", store.folder).stdout
+    facts = json.loads(ocubox("status", store.folder, "--json").stdout)[0]["prefill"]
+    assert (facts["accepted_unchanged"], facts["blind_estimate"]["images"]) == (0.75, 10)
+
+
+def test_an_audit_ranks_the_worst_first_and_leaves_out_what_the_model_saw(store, labelled, monkeypatch):
+    use_fake_models(monkeypatch)
+    database, images = labelled
+    run = aid.begin(store, database)
+    say(store, images[24], eye((60, 40, 100, 70), PERIOCULAR))
+    say(store, images[25], eye((0, 0, 20, 20), PERIOCULAR))
+    found = list(disagreements(store, [database], f"runs/{run.name}"))
+    assert found[:2] == [images[25].id, images[24].id]
+    shown = {entry.image.hash for entry in entries.fetch(store, found).values()}
+    assert shown.isdisjoint(sample.hash for sample in run.samples)
