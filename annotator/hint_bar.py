@@ -15,9 +15,11 @@ _PAD, _GAP = 6, 18
 class HintBar(QWidget):
     """Shows as many of the enabled commands with a hint as fit, in the order given."""
 
-    def __init__(self, commands: Sequence[Command]) -> None:
+    def __init__(self, commands: Sequence[Command], steady: Sequence[Command] = ()) -> None:
+        """The `steady` ones come first and keep their places, faded while they are disabled."""
         super().__init__()
-        self._commands = [command for command in commands if command.hint]
+        self._steady = steady
+        self._commands = [command for command in (*steady, *commands) if command.hint]
         self._places: list[tuple[QRectF, Command]] = []
         self.shown: list[Command] = []
         self.setFixedHeight(self.fontMetrics().height() + 18)
@@ -34,7 +36,8 @@ class HintBar(QWidget):
         painter, theme, metrics = QPainter(self), colours(), self.fontMetrics()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._places, left = [], 12.5
-        for command in self.shown:
+        for command in dict.fromkeys((*self._steady, *self.shown)):
+            painter.setOpacity(1 if command in self.shown else 0.4)
             cap = QRectF(left, 6.5, metrics.horizontalAdvance(command.key) + 2 * _PAD, self.height() - 13)
             whole = cap.adjusted(0, 0, _PAD + metrics.horizontalAdvance(command.hint) + 1, 0)
             if whole.right() > self.width():

@@ -52,9 +52,11 @@ class Menus:
                 partial(choose, "Where are the images now?", self._relink),
                 has_images,
             ),
+            file("Import labels…", (), self._import, has_images),
             file("Export…", ("Ctrl+E",), self._export, has_images),
             *self.starts,
-            file("Close the project, or change your name", ("Ctrl+W",), window.show_welcome, is_open),
+            file("Change your name…", (), window.ask_name, is_open),
+            file("Close the project", ("Ctrl+W",), window.show_welcome, is_open),
             file("Quit", ("Ctrl+Q",), window.close),
             edit(
                 "Undo",
@@ -122,6 +124,11 @@ class Menus:
             AddDialog(self._window.workspace, self._window).open()
         else:
             self._window.choose_folder("Choose a folder of eye images", self._window.add_folder)
+
+    def _import(self) -> None:
+        from annotator.dataset_tab.import_dialog import ImportDialog
+
+        ImportDialog(self._window.workspace, self._window).open()
 
     def _export(self) -> None:
         from annotator.dataset_tab.export_dialog import ExportDialog

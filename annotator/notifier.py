@@ -79,9 +79,7 @@ class Notifier(QFrame):
     def _place(self) -> None:
         width = min(_WIDTH, self._window.width() - 40)
         height = self.heightForWidth(width)
-        self.setGeometry(
-            self._window.width() - width - 20, self._window.height() - height - 84, width, height
-        )
+        self.setGeometry(self._window.width() - width - 10, 26, width, height)  # clear of the image
 
 
 def show_text(parent: QWidget, heading: str, text: str) -> None:

@@ -27,9 +27,9 @@ def to_qimage(pixels: np.ndarray) -> QImage:
 
 def lift_contrast(pixels: np.ndarray) -> np.ndarray:
     """For dark frames: spread the levels over the whole range, past glints, and brighten the shadows."""
-    low, middle, high = np.percentile(pixels[::4, ::4], (0.5, 50, 99))
+    low, dark, high = np.percentile(pixels[::4, ::4], (0.5, 25, 99))
     span = max(high - low, 16)
-    gamma = np.clip(np.log(0.5) / np.log(np.clip((middle - low) / span, 0.01, 0.99)), 0.5, 1)
+    gamma = np.clip(np.log(0.4) / np.log(np.clip((dark - low) / span, 0.01, 0.99)), 0.5, 1)
     levels = np.clip((np.arange(256) - low) / span, 0, 1) ** gamma
     return cv2.LUT(pixels, (255 * levels).astype(np.uint8))
 
@@ -74,6 +74,7 @@ def _paint_name(painter: QPainter, region: Region, rect: QRectF, colour: QColor)
         tag.moveBottomLeft(rect.topLeft() + QPointF(-1, -2))
     else:
         tag.moveTopRight(rect.bottomRight() + QPointF(-8, 2))
+    tag.moveTop(min(max(tag.top(), 0), painter.window().height() - tag.height()))
     painter.fillRect(tag, colour.darker(125) if region == Region.IRIS else colour)
     painter.setPen(Qt.GlobalColor.white if region == Region.IRIS else Qt.GlobalColor.black)
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, region)

@@ -17,7 +17,7 @@ def project_for(images: Path) -> Store:
     """The project that was made for this folder of images before, or a new one named after it."""
     root = images.resolve()
     sample_paths(root)  # refuses a folder with no images before anything is made
-    name = usable_name(root.name) or "project"
+    name = usable_name(root.parent.name if root.name.lower() == "images" else root.name) or "project"
     for number in count(1):
         folder = home() / (name if number == 1 else f"{name}-{number}")
         if not folder.exists():

@@ -11,7 +11,12 @@ from annotator.commands import Command
 from annotator.widgets import STRETCH, button, column, label, row, tooltip
 
 _WIDTH = 560
-MAX_NAME = 80
+_LONGEST_NAME = 80
+QUESTION = "Who is labelling? Your name is saved with your work."
+
+
+def tidy_name(typed: str) -> str:
+    return " ".join(typed.split())[:_LONGEST_NAME]
 
 
 class Welcome(QWidget):
@@ -24,7 +29,7 @@ class Welcome(QWidget):
         open_project: Callable[[Path], object],
     ) -> None:
         super().__init__()
-        self.name = QLineEdit(author, placeholderText="Your name", maxLength=MAX_NAME)
+        self.name = QLineEdit(author, placeholderText="Your name")
         drop = QFrame()
         drop.setProperty("role", "drop")
         invitation = label("Drop a folder of eye images here", "heading")
@@ -52,7 +57,7 @@ class Welcome(QWidget):
                     label("Iris and periocular boxes for eye images", "muted"),
                     spacing=2,
                 ),
-                column(label("Who is labelling? Your name is saved with your work."), self.name, spacing=6),
+                column(label(QUESTION), self.name, spacing=6),
                 drop,
                 row(*(button(command.title, command.attempt) for command in others)),
                 projects,
@@ -64,4 +69,4 @@ class Welcome(QWidget):
 
     @property
     def author(self) -> str:
-        return " ".join(self.name.text().split())
+        return tidy_name(self.name.text())

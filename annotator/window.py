@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QMimeData, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 
 from annotator.menus import Menus
 from annotator.notifier import Notifier
@@ -15,8 +15,8 @@ from annotator.places import demo_project, project_for
 from annotator.preferences import Preferences, home
 from annotator.project_view import ProjectView
 from annotator.tasks import Tasks
-from annotator.welcome import Welcome
-from annotator.widgets import ask, label
+from annotator.welcome import QUESTION, Welcome, tidy_name
+from annotator.widgets import ask, button, label
 from annotator.workspace import Workspace
 from dataset.errors import OcuboxError
 from dataset.project import create_project, is_project, open_project
@@ -72,7 +72,11 @@ class MainWindow(QMainWindow):
             return
         self.view, self.welcome = ProjectView(workspace), None
         self.setCentralWidget(self.view)
-        self.setWindowTitle(f"{store.folder.name} – {author} – Ocubox")
+        self.setWindowTitle(f"{store.folder.name} – Ocubox")
+        who = button(f"Labelling as {author}", self.ask_name, "quiet")
+        who.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.tabs.setCornerWidget(who)
+        who.show()
         self.view.show_tab("Annotate")
         self.view.tabs.currentChanged.connect(self.menus.refresh)
         self.menus.refresh()
@@ -95,6 +99,17 @@ class MainWindow(QMainWindow):
             self.workspace.add_folder(folder)
         else:
             self._open(partial(project_for, folder), lambda: self.workspace.add_folder(folder))
+
+    def ask_name(self) -> None:
+        """The project opens afresh, since each person has their own queue and their own undo."""
+        workspace = self.workspace
+        if workspace.store.setting(HANDOUT):
+            self.notifier.inform(f"This hand-out was made for {workspace.author}; ask the lead for your own.")
+            return
+        typed, agreed = QInputDialog.getText(self, "Ocubox", QUESTION, text=workspace.author)
+        if agreed and tidy_name(typed) not in ("", workspace.author):
+            self.preferences.set("author", tidy_name(typed))
+            self.open_project(workspace.store.folder)
 
     def choose_folder(self, title: str, then: Callable[[Path], object], projects: bool = False) -> None:
         start = home() if projects and home().is_dir() else Path.home()

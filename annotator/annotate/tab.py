@@ -48,7 +48,7 @@ class AnnotateTab(QWidget):
             self.canvas, [*self.canvas.commands, *verdicts]
         )  # arrows nudge a selected box, and otherwise turn
         undo = Command("Undo", ("Ctrl+Z",), workspace.undo, lambda: bool(workspace.undo_stack.done), "Undo")
-        self.hints = HintBar([*verdicts[:6], undo, *verdicts[6:], *self.canvas.commands])
+        self.hints = HintBar(self.canvas.commands, [*(each for each in verdicts if each.hint), undo])
         self._lay_out()
 
         self._remember = QTimer(
@@ -106,8 +106,11 @@ class AnnotateTab(QWidget):
         side.setLayout(column(label("Queue", "heading"), self.list, self.instructions, margin=12, spacing=6))
         self.canvas.setLayout(column(self.ending))
         middle = row(column(self.caption, self.canvas, spacing=0), side, spacing=0)
-        self.setLayout(column(top, middle, Advice(self.workspace), self.hints, spacing=0))
-        self.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        advice = Advice(self.workspace)
+        advice.setContentsMargins(12, 0, 12, 0)
+        whole = column(top, middle, advice, self.hints, spacing=0)
+        whole.setStretch(1, 1)
+        self.setLayout(whole)
         self.setFocusProxy(self.canvas)
 
     def _show_sheet(self) -> None:
