@@ -28,8 +28,8 @@ _REFINED = 4
 _GLINT = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
 _DROOP = math.radians(10)
 """The arcs are centred this far below the horizontal, since the upper lid hides more than the lower."""
-_PUPIL_SHARES = (0.2, 0.7)
-"""Of the iris's radius."""
+_PUPIL_SHARES, _PUPIL_OFFSET = (0.2, 0.7), 0.25
+"""A pupil's radius, and how far off centre it can be, in radii of the iris."""
 _HALF_SURE = 0.1
 """The rise in brightness that scores 0.5."""
 
@@ -96,7 +96,8 @@ class Daugman(NamedTuple):
         ]
         if around and _beside(light, best) < light.mean():  # an iris is dark, where a sclera would be light
             outer = _refine(light, max(around), self.arc)
-            if outer.strength > self.limbus * best.strength:
+            centred = math.dist(outer[1:3], best[1:3]) < _PUPIL_OFFSET * outer.radius
+            if centred and outer.strength > self.limbus * best.strength:
                 return outer._replace(strength=best.strength)
         return best
 

@@ -18,7 +18,7 @@ from prefill.styles import Style, iris_box, square_around
 from training.catalog import input_side
 from training.detectors.contract import Detector, Recipe, Targets, standardise
 from training.loop import train
-from training.masks import read_mask
+from training.mask_pixels import read_mask
 from training.run import Run
 from training.samples import Samples, spread
 
