@@ -158,7 +158,8 @@ class _Scan:
         paths = self._paths_to_read(progress)
         chunks = chain([list(islice(paths, _FIRST_BATCH))], batches(paths, _BATCH))
         for found in map_chunks(partial(inspect_files, self.database.root), chunks):
-            new, same = [], []
+            new: list[FileFacts] = []
+            same = []
             for facts in found:
                 if facts.problem:
                     self.report.unreadable.append((facts.path, facts.problem))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import BindParameter, Connection, bindparam, insert, select, update
 
 from dataset import codec
 from dataset.boxes import Region
@@ -16,7 +16,7 @@ from dataset.store import PATIENCE, Store, batches
 IMPORTER = "import"
 """The author of imported revisions."""
 
-_IDS = bindparam("ids", expanding=True)
+_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
 _HISTORIES = select(revisions).where(revisions.c.image_id.in_(_IDS)).order_by(revisions.c.position)
 _FACTS = select(images.c.id, images.c.hash, databases.c.regions).join(databases).where(images.c.id.in_(_IDS))
 _INSERT = insert(revisions)

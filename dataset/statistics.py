@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import ColumnElement, distinct, func, select
 
 from dataset import codec
 from dataset.boxes import Box, Region
@@ -43,7 +44,8 @@ class Summary:
 def summarise(store: Store, databases: Sequence[Database]) -> list[Summary]:
     summaries = {database.id: Summary(database) for database in databases}
     c = images.c
-    keys = [c.database_id, c.state, c.drafted, c.flagged, c.problem, c.origin, c.author, c.split, c.sensor]
+    keys: list[ColumnElement[Any]] = [c.database_id, c.state, c.drafted, c.flagged, c.problem]
+    keys += [c.origin, c.author, c.split, c.sensor]
     keys += [(c.hash != "").label("was_read"), c.model.is_not(None).label("proposed")]
     ours = c.database_id.in_(summaries)
     counts = select(*keys, func.count().label("total"), func.count(c.subject).label("named")).where(ours)

@@ -1,9 +1,10 @@
 """Who has done what, how well they agree, and the ways to share out the work."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from annotator.dataset_tab.table import Table
 from annotator.dataset_tab.work import start_change, tell
@@ -26,7 +27,7 @@ class TeamPage(QWidget):
         self.where = label(role="muted", wrap=True)
         self.settle = button("Settle conflicts…", lambda: ConflictDialog(workspace, self).open())
         self.recall = button("Recall their images", self._recall)
-        dialogs = {
+        dialogs: dict[str, Callable[[Workspace, QWidget], QDialog]] = {
             "Hand out…": HandoutDialog,
             "Merge…": MergeDialog,
             "Ask for second opinions…": AskDialog,
@@ -53,7 +54,7 @@ class TeamPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
-    def _open(self, dialog: type[HandoutDialog | MergeDialog | AskDialog | InstructionsDialog]) -> None:
+    def _open(self, dialog: Callable[[Workspace, QWidget], QDialog]) -> None:
         dialog(self.workspace, self).open()
 
     def _refresh(self) -> None:

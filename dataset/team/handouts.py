@@ -88,7 +88,7 @@ def handed_out(store: Store) -> Counter[str]:
     """How many images each volunteer has that have not come back done."""
     query = select(holds.c.holder, func.count()).join(images).where(holds.c.until.is_(None), images.c.waits)
     with store.read() as connection:
-        return Counter({name: count for name, count in connection.execute(query.group_by(holds.c.holder))})
+        return Counter(dict(connection.execute(query.group_by(holds.c.holder)).all()))
 
 
 def recall(store: Store, volunteer: str) -> int:
