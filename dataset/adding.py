@@ -15,13 +15,12 @@ from dataset.boxes import REGIONS, Region
 from dataset.databases import create_database, list_databases, update_database, usable_name
 from dataset.errors import OcuboxError
 from dataset.forgetting import Forgotten
-from dataset.images import SUFFIXES
 from dataset.inspection import FileFacts, inspect_files, stamp_of
 from dataset.layouts import Layout, Traits, parse_layout, recognise
 from dataset.parallel import map_chunks
 from dataset.progress import Progress, quiet
 from dataset.records import MISSING, Database
-from dataset.scan import walk_images
+from dataset.scan import SUFFIXES, walk_images
 from dataset.schema import images
 from dataset.store import HANDOUT, Store, batches
 

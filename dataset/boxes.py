@@ -41,7 +41,8 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return self.width * self.height
+        x1, y1, x2, y2 = self
+        return (x2 - x1) * (y2 - y1)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -78,18 +79,28 @@ class Eye(NamedTuple):
 def snap(box: Sequence[float], size: Size) -> Box | None:
     """Order the corners, round them to whole pixels and clip them to the image. None if nothing is left."""
     ax, ay, bx, by = box
+    if type(ax + ay + bx + by) is int and 0 <= ax < bx <= size[0] and 0 <= ay < by <= size[1]:
+        return box if type(box) is Box else Box(ax, ay, bx, by)
     x1, x2 = max(0, math.floor(min(ax, bx) + 0.5)), min(size[0], math.floor(max(ax, bx) + 0.5))
     y1, y2 = max(0, math.floor(min(ay, by) + 0.5)), min(size[1], math.floor(max(ay, by) + 0.5))
     return Box(x1, y1, x2, y2) if x1 < x2 and y1 < y2 else None
 
 
 def snap_marks(marks: Iterable[Mark], size: Size) -> tuple[Mark, ...]:
-    return tuple(mark._replace(box=box) for mark in marks if (box := snap(mark.box, size)))
+    snapped = []
+    for mark in marks:
+        if box := snap(mark.box, size):
+            snapped.append(mark if box is mark.box else mark._replace(box=box))
+    return tuple(snapped)
 
 
 def overlap(a: Box, b: Box) -> float:
     """The area that both boxes cover."""
-    return max(0, min(a.x2, b.x2) - max(a.x1, b.x1)) * max(0, min(a.y2, b.y2) - max(a.y1, b.y1))
+    ax1, ay1, ax2, ay2 = a
+    bx1, by1, bx2, by2 = b
+    width = (ax2 if ax2 < bx2 else bx2) - (ax1 if ax1 > bx1 else bx1)  # three times as fast as min and max
+    height = (ay2 if ay2 < by2 else by2) - (ay1 if ay1 > by1 else by1)
+    return width * height if width > 0 and height > 0 else 0
 
 
 def iou(a: Box, b: Box) -> float:

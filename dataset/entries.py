@@ -12,7 +12,7 @@ from dataset.labels import UPDATE_IMAGE
 from dataset.records import Entry, Image, Proposal
 from dataset.revisions import State
 from dataset.schema import holds, images
-from dataset.store import Store, batches
+from dataset.store import Store, batches, execute_many
 
 LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
 _COLUMNS = (
@@ -158,7 +158,7 @@ def update_images(store: Store, changes: Sequence[dict[str, Any]]) -> None:
     """Set facts such as `subject` and `split`. Each change has an `image_id` and the same other keys."""
     if changes:
         with store.write() as connection:
-            connection.execute(UPDATE_IMAGE, changes)
+            execute_many(connection, UPDATE_IMAGE, changes)
 
 
 def label_entry(row: Sequence[Any], *rest: Any) -> Entry:

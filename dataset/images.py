@@ -12,7 +12,6 @@ from PIL import ExifTags, Image
 from dataset.boxes import Size
 from dataset.errors import UnreadableImage
 
-SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 500_000_000
 

@@ -11,7 +11,7 @@ from dataset.boxes import Region
 from dataset.progress import Progress, quiet
 from dataset.revisions import OPEN_STATES, Revision, State, resolve
 from dataset.schema import databases, images, revisions
-from dataset.store import PATIENCE, Store, batches
+from dataset.store import PATIENCE, Store, batches, execute_many
 
 IMPORTER = "import"
 """The author of imported revisions."""
@@ -57,9 +57,9 @@ def append(
                     known[revision.image_id].append(revision)
                     fresh.append(revision)
             if fresh:
-                connection.execute(_INSERT, [codec.pack_revision(revision) for revision in fresh])
+                execute_many(connection, _INSERT, [codec.pack_revision(revision) for revision in fresh])
                 touched = sorted({revision.image_id for revision in fresh})
-                connection.execute(UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in touched])
+                execute_many(connection, UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in touched])
             added, done = added + len(fresh), done + len(batch)
     return added
 

@@ -5,12 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from dataset.boxes import REGIONS, Mark, Origin, Region, boxes_of, match
 
 AGREEMENT_IOU = 0.85
 """Two boxes that overlap this well say the same thing."""
+OPINION_NOTE = "second opinion"
+"""Marks the draft of a second opinion, which nobody else is shown."""
 
 
 class Verdict(StrEnum):
@@ -46,6 +49,7 @@ LABEL_STATES = (State.LABELLED, State.PARTIAL, State.NO_EYE)
 _WHOLE_IMAGE = (Verdict.NO_EYE, Verdict.UNUSABLE)
 LABEL_VERDICTS = (Verdict.CONFIRMED, *_WHOLE_IMAGE)
 _MOST_WORK_FIRST = (Origin.DRAWN, Origin.CORRECTED, Origin.IMPORTED, Origin.ACCEPTED, Origin.PAGE)
+_REGION = attrgetter("region")
 _CARE = {Origin.DRAWN: 3, Origin.CORRECTED: 3, Origin.IMPORTED: 2, Origin.ACCEPTED: 1}
 
 
@@ -122,6 +126,10 @@ def in_force(history: Sequence[Revision]) -> list[Revision]:
 def resolve(history: Sequence[Revision], wanted: Sequence[Region], image_hash: str) -> Standing:
     """Read a history, given in any order that has parents before their children, for a database that labels
     the `wanted` regions."""
+    if len(history) == 1 and _settles(only := history[0], image_hash):  # as after most imports
+        return Standing(
+            State.LABELLED, tuple(sorted(only.marks, key=_REGION)), REGIONS, (only,), None, False, False
+        )
     revisions = in_force(history)
     latest = _Ancestry(history).latest
     words = [revision for revision in revisions if revision.verdict in LABEL_VERDICTS]
@@ -161,15 +169,15 @@ def resolve(history: Sequence[Revision], wanted: Sequence[Region], image_hash: s
     said = defaultdict(list)
     for revision in revisions:
         said[revision.verdict].append(revision)
-    drafts, opinions = said[Verdict.DRAFT], said[Verdict.SECOND_OPINION]
+    drafts = [draft for draft in said[Verdict.DRAFT] if draft.note != OPINION_NOTE]
     return Standing(
         state,
         tuple(marks),
         tuple(done),
         tuple(sorted({word.id: word for word in rivals or chosen}.values())),
-        max(latest(drafts, drafts + words + opinions), default=None),
+        max(latest(drafts, drafts + words), default=None),
         bool(latest(said[Verdict.FLAG], said[Verdict.UNFLAG])),
-        state in DONE_STATES and bool(latest(said[Verdict.OPINION_WANTED], opinions)),
+        state in DONE_STATES and bool(latest(said[Verdict.OPINION_WANTED], said[Verdict.SECOND_OPINION])),
     )
 
 
@@ -177,6 +185,11 @@ def seen_by(history: Sequence[Revision], revision: Revision) -> list[Revision]:
     """The history as it was when this revision was made, on the machine where it was made."""
     unseen = _Ancestry(history).latest(history, [revision])
     return [earlier for earlier in history if earlier not in unseen]
+
+
+def _settles(word: Revision, image_hash: str) -> bool:
+    whole = word.regions == REGIONS and word.image_hash == image_hash
+    return whole and word.verdict == Verdict.CONFIRMED and bool(word.marks)
 
 
 def agree(first: Revision, second: Revision, region: Region) -> bool:

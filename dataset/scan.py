@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dataset.images import SUFFIXES
-
+SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 EXPORT_FILE = "ocubox-export.json"
 """Lies in every export, and lists its files."""
 

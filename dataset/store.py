@@ -3,13 +3,14 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, insert, select
+from sqlalchemy import URL, Connection, Engine, Insert, Update, create_engine, delete, event, insert, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from dataset.errors import OcuboxError
@@ -69,6 +70,13 @@ def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def execute_many(connection: Connection, statement: Insert | Update, rows: Sequence[dict[str, Any]]) -> None:
+    """For rows of plain values with the same keys. SQLAlchemy's own way takes longer than the store does."""
+    compiled = statement.compile(connection, column_keys=list(rows[0]))
+    values = map(itemgetter(*compiled.positiontup), rows) if compiled.positiontup else rows
+    connection.exec_driver_sql(compiled.string, list(values))
 
 
 class Store:

@@ -1,5 +1,7 @@
 """The `ocubox` command: finds the subcommand, and turns a failure into a sentence and an exit code."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -51,5 +53,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # loading libraries makes many objects and little garbage
+    atexit.register(gc.freeze)  # and at the end, looking for garbage only delays the prompt
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     cli(prog_name="ocubox")

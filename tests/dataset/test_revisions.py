@@ -41,6 +41,12 @@ def test_regions_are_labelled_one_by_one():
     assert standing(then(iris, marks=eye(iris=None)))[:2] == (State.LABELLED, eye())
 
 
+@pytest.mark.parametrize("marks", [(), eye(), eye()[::-1], eye(iris=None)])
+def test_a_lone_revision_reads_as_it_does_among_others(marks):
+    alone = then([], marks=marks, regions=REGIONS)
+    assert standing(alone) == standing(then(alone, Verdict.UNFLAG))
+
+
 def test_an_undo_can_be_undone():
     history = then(then([], marks=eye()), marks=ELSEWHERE)
     undone = then(history, Verdict.UNDO, undoes=history[-1].id)

@@ -6,7 +6,7 @@ from dataset import entries, labels
 from dataset.boxes import Box, Origin, Region
 from dataset.databases import list_databases
 from dataset.entries import Selection
-from dataset.revisions import State, Verdict
+from dataset.revisions import OPINION_NOTE, State, Verdict
 from dataset.team.conflicts import list_conflicts
 from dataset.team.merging import merge
 from dataset.team.opinions import ask_for_opinions, compare_opinions
@@ -48,7 +48,8 @@ def test_a_share_of_the_labels_goes_to_someone_else(any_store, images):
     assert len(asked) == 6 and all(entry.asks_opinion_of("Ben") for entry in asked)
     assert queue(any_store, "Ana") == [] and entries.count(any_store, Selection(to_do=True)) == 0
 
-    say(any_store, asked[0].image, WIDER, Verdict.DRAFT, "Ben", blind=True)
+    say(any_store, asked[0].image, WIDER, Verdict.DRAFT, "Ben", blind=True, note=OPINION_NOTE)
+    assert not entry_of(any_store, asked[0].image).drafted
     opinion = say(any_store, asked[0].image, WIDER, Verdict.SECOND_OPINION, "Ben", blind=True)
     assert queue(any_store, "Ben") == asked[1:] and entry_of(any_store, asked[0].image).marks == eye()
     say(any_store, asked[0].image, verdict=Verdict.UNDO, author="Ben", undoes=opinion.id)
