@@ -32,7 +32,7 @@ def gather(
 ) -> Claims:
     """Files speak for an image's region if they give it a box. One that lists an image with no box at all says
     that it lacks the regions which the import holds for that database: iris labels say nothing of perioculars."""
-    classes = Classes(options.classes)
+    classes = report.classes = Classes(options.classes)
     claims = Claims({}, {}, {})
     held: dict[int, set[Region]] = defaultdict(set)
     empty = []

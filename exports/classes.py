@@ -14,9 +14,11 @@ HOW_TO_MAP = "map a class with --class THEIRS=iris or THEIRS=periocular"
 class Classes(dict[str, Region | None]):
     """Gives any name's region, whatever its case, or None."""
 
-    def __init__(self, chosen: Mapping[str, Region]) -> None:
-        self._known = {PLAIN_MASK: Region.IRIS} | {region.value: region for region in REGIONS}
-        self._known |= {_plain(name): region for name, region in chosen.items()}
+    def __init__(self, chosen: Mapping[str, Region | None]) -> None:
+        known = {PLAIN_MASK: Region.IRIS, **{region.value: region for region in REGIONS}, **chosen}
+        self._known = {_plain(name): region for name, region in known.items()}
+            _plain(name): region for name, region in chosen.items()
+        }
 
     def __missing__(self, name: str) -> Region | None:
         self[name] = self._known.get(_plain(name))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from dataset.boxes import Region
 from exports.bulk import counted
 from exports.classes import describe_unmapped
 
@@ -28,12 +29,18 @@ class ImportReport:
     """Images that are listed with nothing to import."""
     subjects: int = 0
     splits: int = 0
+    classes: dict[str, Region | None] = field(default_factory=dict)
+    """Each class that the files name, with the region that it was taken for."""
     unmapped: Counter[str] = field(default_factory=Counter)
     unmatched: list[str] = field(default_factory=list)
     ambiguous: list[str] = field(default_factory=list)
     misfits: list[str] = field(default_factory=list)
     repaired: list[str] = field(default_factory=list)
     split_conflicts: list[str] = field(default_factory=list)
+
+    @property
+    def changes_anything(self) -> bool:
+        return any((self.labelled, self.proposals, self.subjects, self.splits))
 
     def summary(self) -> list[str]:
         verb = "Would import" if self.preview else "Imported"

@@ -8,6 +8,15 @@ from dataset.errors import OcuboxError
 
 EXPORT_FORMATS = ("coco", "voc", "yolo", "csv", "crops")
 IMPORT_FORMATS = ("coco", "voc", "yolo", "csv", "labelme", "masks")
+FORMAT_TITLES = {
+    "coco": "COCO",
+    "voc": "Pascal VOC",
+    "yolo": "YOLO",
+    "csv": "CSV",
+    "crops": "Crops, filed by subject",
+    "labelme": "labelme",
+    "masks": "Masks",
+}
 
 
 @dataclass(frozen=True)
@@ -29,8 +38,8 @@ class ImportOptions:
     format: str | None = None
     """None to recognise it."""
     databases: tuple[str, ...] = ()
-    classes: Mapping[str, Region] = field(default_factory=dict)
-    """The region that each foreign class stands for."""
+    classes: Mapping[str, Region | None] = field(default_factory=dict)
+    """The region that each foreign class stands for. None leaves it out."""
     replace: bool = False
     """Replace what people did in the app, too."""
     preview: bool = False
@@ -40,12 +49,12 @@ class ImportOptions:
     """The number of VOC's first pixel, 0 or 1. None to tell from the files."""
 
 
-def parse_classes(pairs: Iterable[str]) -> dict[str, Region]:
-    """From texts of the form THEIRS=OURS."""
+def parse_classes(pairs: Iterable[str]) -> dict[str, Region | None]:
+    """From texts of the form THEIRS=OURS, where OURS is a region or "none"."""
     classes = {}
     for pair in pairs:
         theirs, _, ours = (part.strip() for part in pair.rpartition("="))
-        if not theirs or ours.casefold() not in REGIONS:
+        if not theirs or ours.casefold() not in (*REGIONS, "none"):
             raise OcuboxError(f"'{pair}' does not map a class; write THEIRS=iris or THEIRS=periocular.")
-        classes[theirs] = Region(ours.casefold())
+        classes[theirs] = Region(ours.casefold()) if ours.casefold() in REGIONS else None
     return classes

@@ -26,7 +26,7 @@ def read_predictions(
     file: Path,
     databases: Sequence[Database],
     images: Iterable[Image],
-    classes: Mapping[str, Region] | None = None,
+    classes: Mapping[str, Region | None] | None = None,
 ) -> Predictions:
     """From CSV, COCO, or a list of COCO results. Give all of the databases' images, so that a prediction for one
     is not taken for another with a like name."""

@@ -27,7 +27,7 @@ def read_labels(path: Path, options: ImportOptions, progress: Progress) -> tuple
     """The format, and all that the files say."""
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
         path = path.resolve().parent
-    found = find_sources(path)
+    found = find_sources(path, progress)
     sources = found._replace(files=[file for file in found.files if not file.endswith(EXPORT_FILE)])
     if (sources.root / SWAP / "new" / EXPORT_FILE).exists():
         raise OcuboxError(f"The export in {path} was interrupted; export to it again.")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from dataset.errors import OcuboxError
+from dataset.progress import Progress, quiet
 
 MAX_TABLE_BYTES = 2_000_000_000
 """For a file that covers many images: CSV or COCO."""
@@ -41,7 +42,7 @@ class Sources(NamedTuple):
         return [file for file in self.files if file.lower().endswith(suffixes)]
 
 
-def find_sources(path: Path) -> Sources:
+def find_sources(path: Path, progress: Progress = quiet) -> Sources:
     """A file, or everything in and below a folder that is not hidden."""
     path = path.resolve()
     if path.is_file():
@@ -50,6 +51,7 @@ def find_sources(path: Path) -> Sources:
         raise OcuboxError(f"There is no file or folder {path}; check the path.")
     files: list[str] = []
     for folder, folders, names in os.walk(path, onerror=_fail):
+        progress("Looking for files", len(files), 0)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
         files += [prefix + name for name in names if not name.startswith((".", "~$"))]

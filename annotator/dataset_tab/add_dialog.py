@@ -1,6 +1,5 @@
 """Adding a folder of images, with a preview of what its paths say."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -8,47 +7,16 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from annotator.dataset_tab.form import Form, PathField, choose_regions, region_choice
 from annotator.dataset_tab.table import Table
-from annotator.dataset_tab.work import start_change, tell_files
 from annotator.widgets import choice, label, set_role
 from annotator.workspace import Workspace
-from dataset.adding import AddReport, add_folder, sample_paths
-from dataset.boxes import Region, parse_regions
+from dataset.adding import sample_paths
+from dataset.boxes import parse_regions
 from dataset.databases import usable_name
 from dataset.errors import OcuboxError
 from dataset.layouts import Traits, known_layouts, parse_layout, recognise
-from dataset.progress import Progress
 from dataset.records import Database
 
 _TYPING_MILLISECONDS = 200
-
-
-def start_adding(
-    workspace: Workspace,
-    folder: Path,
-    name: str | None = None,
-    spectrum: str | None = None,
-    layout: str | None = None,
-    regions: Sequence[Region] | None = None,
-) -> None:
-    """The first images can be labelled while the rest are read."""
-
-    def work(progress: Progress) -> AddReport:
-        first = True
-
-        def report(step: str, done: int, total: int) -> None:
-            nonlocal first
-            if first:
-                first = False
-                workspace.tasks.post(workspace.reload)
-            progress(step, done, total)
-
-        return add_folder(
-            workspace.store, folder, name, spectrum=spectrum, layout=layout, regions=regions, progress=report
-        )
-
-    start_change(
-        workspace, f"Adding {name or folder.name}", work, lambda report: tell_files(workspace, report)
-    )
 
 
 class AddDialog(Form):
@@ -90,13 +58,12 @@ class AddDialog(Form):
             raise OcuboxError("That is not a folder; choose the one that holds the images.")
         if layout := self.pattern.currentText().strip():
             parse_layout(layout)
-        start_adding(
-            self.workspace,
+        self.workspace.add_folder(
             folder,
             self.name.text().strip() or None,
-            self.spectrum.currentData(),
-            layout or None,
-            parse_regions(self.regions.currentData()),
+            spectrum=self.spectrum.currentData(),
+            layout=layout or None,
+            regions=parse_regions(self.regions.currentData()),
         )
         self.accept()
 

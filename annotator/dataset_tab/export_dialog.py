@@ -15,22 +15,14 @@ from dataset.errors import OcuboxError
 from dataset.records import Split
 from dataset.releases import Release, list_releases
 from exports.exporting import export
-from exports.options import ExportOptions
-
-_FORMATS = {
-    "coco": "COCO",
-    "voc": "Pascal VOC",
-    "yolo": "YOLO",
-    "csv": "CSV",
-    "crops": "Crops, filed by subject",
-}
+from exports.options import EXPORT_FORMATS, FORMAT_TITLES, ExportOptions
 
 
 class ExportDialog(Form):
     def __init__(self, workspace: Workspace, parent: QWidget, release: str | None = None) -> None:
         about = "It replaces an earlier export in the same folder, and never any other file."
         super().__init__(workspace, parent, "Export labels", "Export", about)
-        self.format = choice((title, name) for name, title in _FORMATS.items())
+        self.format = choice((FORMAT_TITLES[name], name) for name in EXPORT_FORMATS)
         self.format.setCurrentIndex(max(0, self.format.findData(workspace.preferences.get("export format"))))
         self.release = choice([("As they are now", None)])
         self.database = database_choice(workspace)

@@ -1,18 +1,26 @@
 """What the dialogs for bulk work share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
+from annotator.dataset_tab.work import start, tell
+from annotator.tasks import Task
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset.boxes import REGIONS, Region
 from dataset.errors import OcuboxError
+from dataset.progress import Progress
 from dataset.records import Database
 
+T = TypeVar("T")
+
 _WIDTH = 620
+_MOST_LINES = 6
 
 
 class Form(QDialog):
@@ -38,7 +46,8 @@ class Form(QDialog):
         buttons = row(STRETCH, button("Cancel", self.reject), self.action)
         self.setLayout(column(self.body, self.problem, buttons, margin=18))
         self._open = True
-        self.finished.connect(lambda: setattr(self, "_open", False))
+        self._tasks: list[Task] = []
+        self.finished.connect(self._close)
         workspace.closing.connect(self.reject)
 
     def add(self, title: str, field: QWidget | QLayout) -> None:
@@ -58,8 +67,45 @@ class Form(QDialog):
         """Short work whose answer matters only while the dialog is open, and only if nothing newer was asked."""
         self.workspace.tasks.fetch(id(self), work, self.while_open(done), self.while_open(self.refuse))
 
+    def run(self, title: str, work: Callable[[Progress], T], done: Callable[[T], object]) -> None:
+        """Work during which the dialog stays, to show a refusal beside what was typed. Closing it cancels."""
+
+        def attempt(progress: Progress) -> Callable[[], object]:
+            try:
+                return partial(done, work(progress))
+            except OcuboxError as error:
+                return partial(self.refuse, error)
+
+        def ended() -> None:
+            self._tasks.remove(task)
+            if self._open:
+                self.action.setEnabled(not self._tasks)
+
+        self.action.setEnabled(False)
+        self._tasks.append(task := start(self.workspace, title, attempt, lambda outcome: outcome(), ended))
+
+    def change(self, title: str, work: Callable[[], Sequence[str]]) -> None:
+        """Make a change that takes a moment, then close, and show the lines that it returns."""
+        workspace = self.workspace
+
+        def done(lines: Sequence[str]) -> None:
+            workspace.reload()
+            tell(workspace, lines[:_MOST_LINES], lines if len(lines) > _MOST_LINES else ())
+            if self._open:
+                self.accept()
+
+        self.run(title, lambda _: work(), done)
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
     def while_open(self, call: Callable[..., object]) -> Callable[..., object]:
         return lambda *args: self._open and call(*args)
+
+    def _close(self) -> None:
+        self._open = False
+        self.stop()
 
     def _attempt(self) -> None:
         self.problem.clear()
@@ -73,6 +119,7 @@ class PathField(QWidget):
     """A path that can be typed or browsed for."""
 
     changed = Signal()
+    browsed = Signal()
 
     def __init__(self, path: Path | None = None, files: str = "") -> None:
         """With `files`, a filter for Qt's file dialog, it can be a file as well as a folder."""
@@ -94,11 +141,15 @@ class PathField(QWidget):
 
     def browse(self) -> None:
         if found := QFileDialog.getExistingDirectory(self, "Choose a folder", self.text.text()):
-            self.text.setText(found)
+            self._take(found)
 
     def _browse_files(self) -> None:
         if found := QFileDialog.getOpenFileName(self, "Choose a file", self.text.text(), self._files)[0]:
-            self.text.setText(found)
+            self._take(found)
+
+    def _take(self, path: str) -> None:
+        self.text.setText(path)
+        self.browsed.emit()
 
 
 def database_choice(workspace: Workspace, chosen: Database | None = None) -> QComboBox:

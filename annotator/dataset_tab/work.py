@@ -1,7 +1,7 @@
 """Starting bulk work from the app, and saying how it went."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from annotator.tasks import Task
 from annotator.workspace import Workspace
@@ -10,12 +10,6 @@ from dataset.progress import Progress
 from dataset.saver import Safety
 
 T = TypeVar("T")
-
-
-class FileReport(Protocol):
-    unreadable: list[tuple[str, str]]
-
-    def summary(self) -> list[str]: ...
 
 
 def start(
@@ -46,7 +40,3 @@ def start_change(
 
 def tell(workspace: Workspace, lines: Sequence[str], details: Sequence[str] = ()) -> None:
     workspace.notifier.inform("\n".join(lines), "\n".join(details))
-
-
-def tell_files(workspace: Workspace, report: FileReport) -> None:
-    tell(workspace, report.summary(), [f"Cannot read {path}: {why}." for path, why in report.unreadable])

@@ -1,0 +1,129 @@
+"""Every database's counts, and the facts, plots and actions of the one that is selected."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
+
+from annotator.dataset_tab.add_dialog import AddDialog
+from annotator.dataset_tab.database_dialogs import PrefillDialog, RelinkDialog, RemoveDialog, RenameDialog
+from annotator.dataset_tab.facts import HEADER, cells, facts
+from annotator.dataset_tab.live_page import LivePage
+from annotator.dataset_tab.table import Table
+from annotator.widgets import STRETCH, button, column, label, row, set_role, tooltip
+from annotator.workspace import Workspace
+from dataset.databases import list_databases
+from dataset.records import Database
+from dataset.statistics import Summary, sample_boxes, summarise
+
+if TYPE_CHECKING:
+    from annotator.dataset_tab.box_plots import BoxPlots
+
+_MOST_ROWS = 8
+_FACTS_WIDTH = 380
+
+
+class DatabasesPage(LivePage):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.table = Table(HEADER, cells)
+        self.table.selectionModel().selectionChanged.connect(self._show_selected)
+        self.note = label("Counting…", "muted")
+        self.name, self.folder = label(role="heading"), label(role="muted")
+        self.folder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.facts = {
+            title: label(wrap=True) for title in facts(Summary(Database(0, "", workspace.store.folder, ())))
+        }
+        self.plots: BoxPlots | None = None
+        actions: dict[str, Callable[[Database], object]] = {
+            "Add again": lambda database: workspace.add_folder(database.root),
+            "Settings…": lambda database: AddDialog(workspace, self, database.root).open(),
+            "Pre-fill…": lambda database: PrefillDialog(workspace, self, database).open(),
+            "Relink…": lambda database: RelinkDialog(workspace, self, database).open(),
+            "Rename…": lambda database: RenameDialog(workspace, self, database).open(),
+            "Remove…": lambda database: RemoveDialog(workspace, self, database).open(),
+        }
+        buttons = [button(title, partial(self._act, action)) for title, action in actions.items()]
+        buttons[0].setToolTip("Pick up new, moved, changed and missing files")
+
+        listing = QWidget()
+        listing.setFixedWidth(_FACTS_WIDTH)
+        form = QFormLayout(listing, horizontalSpacing=14, verticalSpacing=8)
+        form.setContentsMargins(0, 0, 8, 0)
+        for title, value in self.facts.items():
+            heading = label(title, "muted")
+            for part in (heading, value):
+                part.setAlignment(Qt.AlignmentFlag.AlignTop)
+            form.addRow(heading, value)
+        self._beside = row(listing, STRETCH)
+        self.details = QWidget()
+        layout = column(row(self.name, STRETCH, *buttons), self.folder, self._beside)
+        layout.setStretch(2, 1)
+        self.details.setLayout(layout)
+        self.details.hide()
+        page = column(self.table, self.note, self.details, spacing=12)
+        page.setStretch(2, 1)
+        page.addStretch(0)
+        self.setLayout(page)
+        self._fit_table()
+
+    def refresh(self) -> None:
+        store = self.workspace.store
+        self.workspace.tasks.fetch("summaries", lambda: summarise(store, list_databases(store)), self._list)
+
+    def _list(self, summaries: list[Summary]) -> None:
+        if summaries != self.table.items:
+            before = self.table.current
+            ids = [summary.database.id for summary in summaries]
+            self.table.show_items(summaries)
+            self._fit_table()
+            self.table.selectRow(ids.index(before.database.id) if before and before.database.id in ids else 0)
+        else:
+            self._show_selected()
+        self.note.setText("The project has no images yet. Add a folder to begin.")
+        self.note.setVisible(not summaries)
+        self.details.setVisible(bool(summaries))
+
+    def _fit_table(self) -> None:
+        rows = min(max(len(self.workspace.databases), len(self.table.items)), _MOST_ROWS + 0.5)
+        header = self.table.horizontalHeader().sizeHint().height()
+        self.table.setFixedHeight(header + int(rows * self.table.verticalHeader().defaultSectionSize()) + 4)
+
+    def _show_selected(self) -> None:
+        if not (summary := self.table.current):
+            return
+        self.name.setText(summary.database.name)
+        for title, text in facts(summary).items():
+            self.facts[title].setText(text)
+        store, root = self.workspace.store, summary.database.root
+
+        def work() -> tuple[Any, bool]:
+            import_module("pyqtgraph")  # slow, so not on the UI thread
+            return sample_boxes(store, summary), root.is_dir()
+
+        def done(found: tuple[Any, bool]) -> None:
+            sample, is_there = found
+            gone = "" if is_there else "This folder is not there. Plug in its drive, or relink it: "
+            self.folder.setText(f"{gone}{root}")
+            set_role(self.folder, "muted" if is_there else "bad")
+            self._plots().show_boxes(sample)
+
+        self.folder.setToolTip(tooltip(str(root)))
+        self.workspace.tasks.fetch("box sample", work, done)
+
+    def _plots(self) -> "BoxPlots":
+        if self.plots is None:
+            from annotator.dataset_tab.box_plots import BoxPlots
+
+            self.plots = BoxPlots()
+            self.plots.picked.connect(lambda ids: self.workspace.open_images(ids, "From the plot"))
+            self._beside.setStretch(1, 0)
+            self._beside.insertWidget(1, self.plots, 1)
+        return self.plots
+
+    def _act(self, action: Callable[[Database], object]) -> None:
+        if summary := self.table.current:
+            action(self.workspace.database(summary.database.id))
