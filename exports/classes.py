@@ -17,8 +17,6 @@ class Classes(dict[str, Region | None]):
     def __init__(self, chosen: Mapping[str, Region | None]) -> None:
         known = {PLAIN_MASK: Region.IRIS, **{region.value: region for region in REGIONS}, **chosen}
         self._known = {_plain(name): region for name, region in known.items()}
-            _plain(name): region for name, region in chosen.items()
-        }
 
     def __missing__(self, name: str) -> Region | None:
         self[name] = self._known.get(_plain(name))
