@@ -93,7 +93,7 @@ def mask_layers(file: Path, pixels: np.ndarray, may_be_inverted: bool) -> dict[s
     """The pixels of each value but the background's, by that value: a grey level, or a colour as #rrggbb."""
     if pixels.min() == pixels.max():
         layered = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
-        if layered.ndim == 3 and layered.shape[2] == 4 and np.ptp(layered[..., 3]):  # drawn on a clear layer
+        if layered is not None and layered.shape[2:] == (4,) and np.ptp(layered[..., 3]):  # only alpha varies
             return {"255": layered[..., 3] > layered[..., 3].max() / 2}
     coloured = pixels.ndim == 3 and bool((pixels != pixels[..., :1]).any())
     grey = pixels.max(axis=2) if pixels.ndim == 3 else pixels

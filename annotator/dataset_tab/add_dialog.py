@@ -1,5 +1,6 @@
 """Adding a folder of images, with a preview of what its paths say."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -69,6 +70,7 @@ class AddDialog(Form):
 
     def _look(self) -> None:
         self._paths = []
+        self._show_known(None)
         self._read_paths()
         if folder := self.folder.path:
             databases = self.workspace.databases
@@ -82,8 +84,7 @@ class AddDialog(Form):
     def _found(self, folder: Path, paths: list[str], known: Database | None) -> None:
         self._paths = paths
         self.name.setPlaceholderText(known.name if known else usable_name(folder.name))
-        self.name.setEnabled(not known)
-        self.action.setText("Add again" if known else "Add")
+        self._show_known(known)
         if known:
             self.name.clear()
             choose_regions(self.regions, known.regions)
@@ -91,14 +92,17 @@ class AddDialog(Form):
             self.pattern.setEditText(known.layout or "")
         self._read_paths()
 
+    def _show_known(self, known: Database | None) -> None:
+        self.name.setEnabled(not known)
+        self.heading.setText(f"Settings of {known.name}" if known else self.windowTitle())
+        self.action.setText("Save, and add again" if known else "Add")
+
     def _read_paths(self) -> None:
         self.problem.clear()
         root, text = (self.folder.path or Path()).absolute(), self.pattern.currentText().strip()
         layout = None
-        try:
+        with suppress(OcuboxError):  # it is being typed; `submit` says what is wrong with it
             layout = parse_layout(text) if text else recognise(root, self._paths)
-        except OcuboxError as error:
-            self.refuse(error)
         read = [(layout and layout.read(root, path)) or Traits() for path in self._paths]
         rows = [
             (path, *(fact or "?" for fact in traits)) for path, traits in zip(self._paths, read, strict=True)
@@ -107,6 +111,10 @@ class AddDialog(Form):
         named = [traits.subject for traits in read if traits.subject]
         if not read:
             verdict = "Choose a folder to see what its paths say."
+        elif text and not layout:
+            verdict = "That is not a pattern yet."
+        elif text and not any(map(any, read)):
+            verdict = "The pattern fits none of these paths. It has to match to their end, suffix included."
         elif layout and named:
             verdict = f"{layout.name} gives a subject for {len(named)} of the first {len(read)} images"
             verdict += f"; {layout.inferred}." if layout.inferred else "."

@@ -1,6 +1,7 @@
 """The sizes and positions of a database's boxes, where an outlier is a click away."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pyqtgraph as pg
@@ -29,6 +30,8 @@ class BoxPlots(QWidget):
         self.sizes = Plot("Box width, % of the image", "Box height, %")
         self.positions = Plot("Box centre, % from the left", "Box centre, % from the top")
         self.positions.invertY()
+        for plot, side in product((self.sizes, self.positions), ("left", "bottom")):
+            plot.getAxis(side).setTickSpacing(levels=[(25, 0)])
         self._legend = label(role="muted", wrap=True)
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._sample: Sample = {}
@@ -37,10 +40,11 @@ class BoxPlots(QWidget):
         self.setLayout(layout)
 
     def show_boxes(self, sample: Sample) -> None:
-        self._sample, inks, keys = sample, _ON_WHITE if colours() == LIGHT else REGION_COLOURS, []
+        self._sample, inks = sample, _ON_WHITE if colours() == LIGHT else REGION_COLOURS
+        keys: list[str] = []
         for plot in (self.sizes, self.positions):
             plot.begin()
-            plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.02)
+            plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.04)
         for region, (symbol, sign) in _SYMBOLS.items():
             if not sample.get(region):
                 continue

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
@@ -20,7 +20,7 @@ from dataset.records import Database
 from dataset.statistics import Summary, sample_boxes, summarise
 
 if TYPE_CHECKING:
-    from annotator.dataset_tab.box_plots import BoxPlots
+    from annotator.dataset_tab.box_plots import BoxPlots, Sample
 
 _MOST_ROWS = 8
 _FACTS_WIDTH = 380
@@ -29,7 +29,8 @@ _FACTS_WIDTH = 380
 class DatabasesPage(LivePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.table = Table(HEADER, cells)
+        self._gone: set[int] = set()
+        self.table = Table(HEADER, lambda summary: cells(summary, summary.database.id not in self._gone))
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.note = label("Counting…", "muted")
         self.name, self.folder = label(role="heading"), label(role="muted")
@@ -72,15 +73,23 @@ class DatabasesPage(LivePage):
 
     def refresh(self) -> None:
         store = self.workspace.store
-        self.workspace.tasks.fetch("summaries", lambda: summarise(store, list_databases(store)), self._list)
 
-    def _list(self, summaries: list[Summary]) -> None:
+        def work() -> tuple[list[Summary], set[int]]:
+            databases = list_databases(store)
+            return summarise(store, databases), {db.id for db in databases if not db.root.is_dir()}
+
+        self.workspace.tasks.fetch("summaries", work, lambda found: self._list(*found))
+
+    def _list(self, summaries: list[Summary], gone: set[int]) -> None:
+        self._gone = gone
+        self.table.viewport().update()
         if summaries != self.table.items:
-            before = self.table.current
+            before, listed = self.table.current, {summary.database.id for summary in self.table.items}
             ids = [summary.database.id for summary in summaries]
             self.table.show_items(summaries)
             self._fit_table()
-            self.table.selectRow(ids.index(before.database.id) if before and before.database.id in ids else 0)
+            wanted = max(set(ids) - listed, default=before.database.id) if before else None  # a new one first
+            self.table.selectRow(ids.index(wanted) if wanted in ids else 0)
         else:
             self._show_selected()
         self.note.setText("The project has no images yet. Add a folder to begin.")
@@ -98,21 +107,16 @@ class DatabasesPage(LivePage):
         self.name.setText(summary.database.name)
         for title, text in facts(summary).items():
             self.facts[title].setText(text)
-        store, root = self.workspace.store, summary.database.root
-
-        def work() -> tuple[Any, bool]:
-            import_module("pyqtgraph")  # slow, so not on the UI thread
-            return sample_boxes(store, summary), root.is_dir()
-
-        def done(found: tuple[Any, bool]) -> None:
-            sample, is_there = found
-            gone = "" if is_there else "This folder is not there. Plug in its drive, or relink it: "
-            self.folder.setText(f"{gone}{root}")
-            set_role(self.folder, "muted" if is_there else "bad")
-            self._plots().show_boxes(sample)
-
+        store, root, gone = self.workspace.store, summary.database.root, summary.database.id in self._gone
+        self.folder.setText("This folder is not there. Plug in its drive, or relink it: " * gone + str(root))
         self.folder.setToolTip(tooltip(str(root)))
-        self.workspace.tasks.fetch("box sample", work, done)
+        set_role(self.folder, "bad" if gone else "muted")
+
+        def work() -> "Sample":
+            import_module("pyqtgraph")  # slow, so not on the UI thread
+            return sample_boxes(store, summary)
+
+        self.workspace.tasks.fetch("box sample", work, lambda sample: self._plots().show_boxes(sample))
 
     def _plots(self) -> "BoxPlots":
         if self.plots is None:

@@ -14,7 +14,7 @@ from dataset.databases import usable_name
 from dataset.errors import OcuboxError
 from dataset.records import Split
 from dataset.releases import Release, list_releases
-from exports.exporting import export
+from exports.exporting import ExportReport, export
 from exports.options import EXPORT_FORMATS, FORMAT_TITLES, ExportOptions
 
 
@@ -63,12 +63,17 @@ class ExportDialog(Form):
             self.proposals.isEnabled() and self.proposals.isChecked(),
             self.images.isChecked(),
         )
+
+        def done(report: ExportReport) -> None:
+            lines = report.summary()
+            tell(workspace, lines, lines if report.left_out or report.notes else ())  # with details, it stays
+
         workspace.preferences.set("export format", options.format)
         start(
             workspace,
             "Exporting",
             partial(export, workspace.store, out, options),
-            lambda report: tell(workspace, report.summary()),
+            done,
         )
         self.accept()
 

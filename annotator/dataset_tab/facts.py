@@ -33,7 +33,7 @@ def model_title(database: Database) -> str:
     return Path(database.model).name if database.model else "the bundled model"
 
 
-def cells(summary: Summary) -> tuple[object, ...]:
+def cells(summary: Summary, is_there: bool) -> tuple[object, ...]:
     """Under `HEADER`."""
     return (
         summary.database.name,
@@ -43,7 +43,7 @@ def cells(summary: Summary) -> tuple[object, ...]:
         f"{100 * summary.done // (summary.images or 1)}%",
         summary.proposed,
         " / ".join(f"{summary.splits[side]:,}" for side in Split) if summary.splits else "not split",
-        _troubles(summary),
+        _troubles(summary) if is_there else "its folder is not there",
     )
 
 
@@ -62,9 +62,11 @@ def facts(summary: Summary) -> dict[str, str]:
         subjects = "Unknown. Give a layout in Settings, or import a CSV with a subject column."
     elif summary.without_subject:
         subjects += f"; unknown for {summary.without_subject:,} images"
+    only_partial = states[State.PARTIAL] and not states[State.LABELLED]
+    one_region = ". If this database needs only one region, say so in Settings." if only_partial else ""
     sides = {side.value: summary.splits[side] for side in Split}
     return {
-        "Progress": _listed(progress),
+        "Progress": _listed(progress) + one_region,
         "Labels were": _listed({words: summary.origins[origin] for origin, words in _ORIGINS.items()}),
         "Labelled by": _ranked(summary.authors),
         "Regions": " and ".join(database.regions),

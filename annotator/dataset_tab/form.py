@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,15 +41,28 @@ class Form(QDialog):
         self.problem = label(role="bad", wrap=True)
         self.action = button(action, self._attempt, "primary")
         self.action.setDefault(True)
-        self.body = column(label(title, "heading"), self.fields, spacing=10)
+        self.heading = label(title, "heading")
+        self.body = column(self.heading, self.fields, spacing=10)
         if about:
             self.body.insertWidget(1, label(about, "muted", wrap=True))
-        buttons = row(STRETCH, button("Cancel", self.reject), self.action)
+        self._cancel = button("Cancel", self.reject)
+        buttons = row(STRETCH, self._cancel, self.action)
         self.setLayout(column(self.body, self.problem, buttons, margin=18))
         self._open = True
         self._tasks: list[Task] = []
         self.finished.connect(self._close)
         workspace.closing.connect(self.reject)
+
+    def open(self) -> None:
+        """The buttons were made before the fields, but the keys should come to them last."""
+        fields = [part for part in self.findChildren(QWidget) if part.focusPolicy() & Qt.FocusPolicy.TabFocus]
+        fields = [
+            part for part in fields if part.window() is self and part not in (self._cancel, self.action)
+        ]
+        for first, second in pairwise([*fields[-1:], self._cancel, self.action]):
+            self.setTabOrder(first, second)
+        (self.focusWidget() or [*fields, self._cancel][0]).setFocus()
+        super().open()
 
     def add(self, title: str, field: QWidget | QLayout) -> None:
         self.fields.addRow(title, field)

@@ -38,7 +38,8 @@ class ImportDialog(Form):
         self.skip_empty = QCheckBox("Leave an image that is listed with no box unlabelled")
         self.classes: dict[str, QComboBox] = {}
         self._grid = QGridLayout()
-        self.report = QPlainTextEdit(readOnly=True, placeholderText="The preview appears here.")
+        self._grid.setHorizontalSpacing(10)
+        self.report = QPlainTextEdit(readOnly=True)
         self.add("Labels", self.source)
         self.add("Format", self.format)
         self.add("Database", self.database)
@@ -74,6 +75,10 @@ class ImportDialog(Form):
         )
         self.accept()
 
+    def refuse(self, error: BaseException) -> None:
+        self.while_open(self.report.setPlaceholderText)("")
+        super().refuse(error)
+
     def _start_over(self) -> None:
         self._mapped.clear()
         self._offer_classes({})
@@ -86,16 +91,20 @@ class ImportDialog(Form):
         self.action.setText("Preview")
         self.problem.clear()
         self.report.clear()
+        self.report.setPlaceholderText("The preview appears here.")
 
     def _preview(self) -> None:
         self._drop_preview()
         if path := self.source.path:
+            self.report.setPlaceholderText("Reading…")
             options = self._options()
             work = partial(import_labels, self.workspace.store, path, options)
-            show = self.while_open(
-                lambda report: (path, options) == (self.source.path, self._options()) and self._show(report)
-            )
-            self.run(f"Reading {path.name}", work, show)
+
+            def done(report: ImportReport) -> None:
+                if (path, options) == (self.source.path, self._options()):
+                    self._show(report)
+
+            self.run(f"Reading {path.name}", work, self.while_open(done))
 
     def _options(self) -> ImportOptions:
         return ImportOptions(

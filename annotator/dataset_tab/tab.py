@@ -51,9 +51,8 @@ class DatasetTab(QWidget):
         self.menu.aboutToShow.connect(self._fill_menu)
         more.setMenu(self.menu)
 
-        self.setLayout(
-            column(row(self.pages, STRETCH, *self._buttons.values(), more), self._stack, margin=12)
-        )
+        bar = row(*self._buttons.values(), more, STRETCH)  # on the left, clear of the notifier
+        self.setLayout(column(bar, row(self.pages, STRETCH), self._stack, margin=12))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         workspace.databases_changed.connect(self._enable_buttons)
         self._enable_buttons()
