@@ -1,0 +1,78 @@
+"""Times each command on a whole project, as a user runs it: start-up included, on a warm cache.
+
+    python -m benchmarks.bulk CACHE --images 2000 --images 161590
+
+`prefill` is timed by benchmarks.detect_speed, and `evaluate` by benchmarks.evaluation.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from benchmarks.data import LAYOUT, labels_of, make_images
+
+
+def steps(images: Path, work: Path) -> dict[str, list[object]]:
+    project, handout = work / "project", work / "handout"
+    exports = {
+        f"export {name}": ["export", project, work / "out", "--format", name]
+        for name in ("coco", "csv", "voc", "yolo")
+    }
+    return {
+        "add": ["add", project, images, "--layout", LAYOUT],
+        "add again": ["add", project, images],
+        "handout, all images": ["handout", project, handout],
+        "import CSV": ["import", handout, labels_of(images)],
+        "merge": ["merge", project, handout],
+        "split": ["split", project],
+        "status": ["status", project],
+        "team": ["team", project],
+        **exports,
+        "release": ["release", project, "first"],
+        "backup": ["backup", project],
+        "check --quick": ["check", project, "--quick"],
+        "check": ["check", project],
+        "forget": ["forget", project, "s000001", "--yes"],
+    }
+
+
+def time_command(arguments: list[object]) -> str:
+    began = time.perf_counter()
+    with tempfile.TemporaryFile() as errors:
+        command = [sys.executable, "-P", "-m", "ocubox", *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            errors.seek(0)
+            raise click.ClickException(errors.read().decode())
+    return f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+
+
+@click.command(help=__doc__)
+@click.argument("cache", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--images", "counts", type=int, multiple=True, default=(2000, 161_590), show_default=True)
+@click.option("--skip", multiple=True, metavar="STEP", help="A row to leave out, such as 'check'.")
+def main(cache: Path, counts: tuple[int, ...], skip: tuple[str, ...]) -> None:
+    rows: dict[str, list[str]] = {}
+    for count in counts:
+        images = make_images(cache, count)
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            for name, arguments in steps(images, Path(work)).items():
+                if name not in skip:
+                    rows.setdefault(name, []).append(time_command(arguments))
+                    shutil.rmtree(Path(work, "out"), ignore_errors=True)
+                    click.echo(f"{count:,} {name}: {rows[name][-1]}", err=True)
+    click.echo(f"| Command | {' | '.join(f'{count:,} images' for count in counts)} |")
+    click.echo("|---" * (len(counts) + 1) + "|")
+    for name, cells in rows.items():
+        click.echo(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
