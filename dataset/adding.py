@@ -23,6 +23,7 @@ from dataset.records import MISSING, Database
 from dataset.scan import SUFFIXES, walk_images
 from dataset.schema import images
 from dataset.store import HANDOUT, Store, batches
+from dataset.words import counted
 
 _SAMPLE = 200  # paths from which a layout is recognised
 _FIRST_BATCH, _BATCH = 24, 500  # the first is small so that labelling can start at once
@@ -47,13 +48,13 @@ class AddReport:
         counts = {"new": self.new, "moved": self.moved, "changed": self.changed, "missing": self.missing}
         counts |= {"unreadable": len(self.unreadable), "of forgotten subjects left out": self.forgotten}
         news = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing new"
-        lines = [f"{self.database.name}: {self.total:,} images ({news})."]
+        lines = [f"{self.database.name}: {counted(self.total, 'image')} ({news})."]
         if self.layout:
             guess = f"; {self.layout.inferred}" if self.layout.inferred else ""
-            lines.append(f"Layout {self.layout.name}: {self.subjects:,} subjects{guess}.")
+            lines.append(f"Layout {self.layout.name}: {counted(self.subjects, 'subject')}{guess}.")
         if self.without_subject:
             lines.append(
-                f"The subject of {self.without_subject:,} images is unknown, so a split cannot keep a person on one "
+                f"The subject of {counted(self.without_subject, 'image')} is unknown, so a split cannot keep a person on one "
                 "side; give a layout, such as {subject}_{side}_*.png, or import a CSV with a subject column."
             )
         return lines

@@ -24,3 +24,12 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs the '{extra}' extra: in Ocubox's source folder, "
             f'run  "{sys.executable}" -m pip install ".[{extra}]"'
         )
+
+
+def lacks_library(error: ImportError | OSError) -> OcuboxError:
+    """For a failure to load Qt or OpenCV, whose Linux wheels count on the system's graphics libraries."""
+    return OcuboxError(
+        f"Ocubox needs the system library {str(error).partition(': ')[0]}; on Debian or Ubuntu, run: "
+        "sudo apt install libegl1 libgl1 libglib2.0-0 libfontconfig1 libxkbcommon0 libdbus-1-3 "
+        "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
+    )

@@ -16,6 +16,7 @@ from dataset.progress import Progress, quiet
 from dataset.records import Database
 from dataset.schema import images, revisions
 from dataset.store import HANDOUT, Store
+from dataset.words import counted
 
 
 def relink(
@@ -47,7 +48,7 @@ def remove_database(store: Store, database: Database, with_labels: bool = False)
     with store.write() as connection:
         if not with_labels and (worked := work_in(store, database)):
             raise OcuboxError(
-                f"'{database.name}' has work on {worked:,} images, which would be lost; "
+                f"'{database.name}' has work on {counted(worked, 'image')}, which would be lost; "
                 "export it first, then remove it with --with-labels."
             )
         connection.execute(delete(schema.databases).where(schema.databases.c.id == database.id))

@@ -18,6 +18,7 @@ from dataset.records import Database, Split
 from dataset.revisions import LABEL_STATES
 from dataset.schema import images
 from dataset.store import Store, batches
+from dataset.words import counted
 
 DEFAULT_RATIOS = "40/40/20"
 
@@ -36,12 +37,12 @@ class SplitReport:
         }
         return [
             *(f"{name}: {text}." for name, text in sides.items()),
-            f"{self.assigned:,} images were given a side.",
+            f"Gave a side to {counted(self.assigned, 'image')}.",
         ]
 
     def warnings(self) -> list[str]:
         lines = [
-            f"{name}: the subject of {count:,} images is unknown, so they were split by image."
+            f"{name}: the subject of {counted(count, 'image')} is unknown, so they were split by image."
             for name, count in self.without_subject.items()
         ]
         if self.conflicts:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from dataset.errors import OcuboxError
+from dataset.errors import OcuboxError, lacks_library
 from ocubox import commands
 
 
@@ -35,6 +35,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except OcuboxError as error:
             raise click.ClickException(str(error)) from error
+        except ImportError as error:
+            if "cannot open shared object file" not in str(error):
+                raise
+            raise click.ClickException(str(lacks_library(error))) from error
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:

@@ -18,6 +18,7 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Image, Proposal
 from dataset.revisions import OPEN_STATES
 from dataset.store import Store, batches
+from dataset.words import counted
 from prefill.detector import DAUGMAN, detect_files, load_detector, model_file
 from prefill.prediction import Detector, Prediction
 
@@ -40,7 +41,7 @@ class FillReport:
             return [f"{self.database.name}: every image has a label or a proposal already."]
         counts = {"with no eye found": self.empty, "unreadable": len(self.unreadable)}
         others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-        return [f"{self.database.name}: boxes proposed on {self.proposed:,} images{others}."]
+        return [f"{self.database.name}: boxes proposed on {counted(self.proposed, 'image')}{others}."]
 
 
 def detector_of(store: Store, database: Database) -> Detector:

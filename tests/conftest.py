@@ -1,8 +1,17 @@
 import os
+import sys
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+from dataset.errors import lacks_library
+
+try:
+    import cv2  # noqa: F401
+    import PySide6.QtWidgets  # noqa: F401
+except ImportError as error:
+    sys.exit(str(error if isinstance(error, ModuleNotFoundError) else lacks_library(error)))
 
 import pytest
 from click.testing import CliRunner

@@ -2,6 +2,7 @@
 
 from dataset.forgetting import Erasure, forget
 from dataset.store import Store
+from dataset.words import counted
 from training.run import Run
 from training.traces import erase_traces
 
@@ -18,7 +19,7 @@ def withdraw(store: Store, erasure: Erasure) -> list[str]:
     forget(store, erasure)
     names = ", ".join(run.name for run in runs)
     return [
-        f"Erased subject {erasure.subject} of {erasure.database}, {len(erasure.image_ids):,} images' records, "
+        f"Erased subject {erasure.subject} of {erasure.database}, with the records of {counted(len(erasure.image_ids), 'image')}, "
         "from the store, its releases and its backups.",
         f"These runs in {store.runs} were trained on them, and list their images: {names}."
         if runs

@@ -16,6 +16,7 @@ from dataset.team.handouts import hand_out
 from dataset.team.instructions import Instructions, read_instructions, write_instructions
 from dataset.team.merging import merge
 from dataset.team.opinions import ask_for_opinions
+from dataset.words import counted
 
 
 class HandoutDialog(Form):
@@ -87,7 +88,7 @@ class AskDialog(Form):
             workspace,
             "Asking for second opinions",
             lambda progress: ask_for_opinions(workspace.store, databases, percent, workspace.author),
-            lambda asked: tell(workspace, [f"{asked:,} more images wait for a second opinion."]),
+            lambda asked: tell(workspace, [f"Asked for a second opinion on {counted(asked, 'more image')}."]),
         )
         self.accept()
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
+from annotator.dataset_tab.live_page import LivePage
 from annotator.dataset_tab.table import Table
 from annotator.dataset_tab.work import start_change, tell
 from annotator.team.conflict_dialog import ConflictDialog
@@ -17,10 +17,9 @@ from dataset.team.handouts import recall
 from dataset.team.report import AGREEMENT_HEADER, VOLUNTEER_HEADER, TeamReport, report_on_team
 
 
-class TeamPage(QWidget):
+class TeamPage(LivePage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self.workspace = workspace
+        super().__init__(workspace)
         self.report: TeamReport | None = None
         self.volunteers, self.agreement = Table(VOLUNTEER_HEADER), Table(AGREEMENT_HEADER)
         self.notes = label("Counting…", wrap=True)
@@ -47,22 +46,17 @@ class TeamPage(QWidget):
             )
         )
         self.volunteers.selectionModel().selectionChanged.connect(self._follow_selection)
-        workspace.labels_changed.connect(self._refresh)
         self.settle.setEnabled(False)
         self._follow_selection()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
 
     def _open(self, dialog: Callable[[Workspace, QWidget], QDialog]) -> None:
         dialog(self.workspace, self).open()
 
-    def _refresh(self) -> None:
-        if self.isVisible():
-            store, databases = self.workspace.store, self.workspace.databases
-            self.workspace.tasks.fetch(
-                "team", lambda: (report_on_team(store, databases), store.setting(HANDOUT)), self._show
-            )
+    def refresh(self) -> None:
+        store, databases = self.workspace.store, self.workspace.databases
+        self.workspace.tasks.fetch(
+            "team", lambda: (report_on_team(store, databases), store.setting(HANDOUT)), self._show
+        )
 
     def _show(self, found: tuple[TeamReport, str | None]) -> None:
         self.report, volunteer = found

@@ -22,6 +22,7 @@ from dataset.schema import holds, images
 from dataset.store import HANDOUT, STORE_FILE, Store, batches
 from dataset.team.copying import copy_rows, settle_database
 from dataset.team.instructions import read_instructions
+from dataset.words import counted
 
 
 class Share(NamedTuple):
@@ -30,9 +31,9 @@ class Share(NamedTuple):
     subjects: int
 
     def summary(self) -> str:
-        whose = f" of {self.subjects:,} subjects" if self.subjects else ""
+        whose = f" of {counted(self.subjects, 'subject')}" if self.subjects else ""
         blind = f", and {len(self.opinions):,} for a second opinion" if self.opinions else ""
-        return f"{len(self.to_label):,} images{whose} to label{blind}"
+        return f"{counted(len(self.to_label), 'image')}{whose} to label{blind}"
 
 
 def hand_out(

@@ -20,6 +20,7 @@ from dataset.schema import holds, images, revisions
 from dataset.store import STORE_FILE, Store, StoreError, batches
 from dataset.team.conflicts import IN_CONFLICT
 from dataset.team.link import read_link
+from dataset.words import counted
 
 
 class MergeReport(NamedTuple):
@@ -32,14 +33,18 @@ class MergeReport(NamedTuple):
 
     def summary(self) -> list[str]:
         lines = [
-            f"Merged {self.revisions:,} edits on {self.images:,} images."
+            f"Merged {counted(self.revisions, 'edit')} on {counted(self.images, 'image')}."
             if self.revisions
             else "Nothing new."
         ]
         if self.gone:
-            lines.append(f"Left out the work on {self.gone:,} images that were forgotten or removed.")
+            lines.append(
+                f"Left out the work on {counted(self.gone, 'image')} that the project no longer has."
+            )
         if self.conflicts:
-            lines.append(f"People disagree on {self.conflicts:,} images: settle those conflicts.")
+            lines.append(
+                f"People disagree on {counted(self.conflicts, 'image')}: see `ocubox conflicts`, or the Team page."
+            )
         return lines
 
 

@@ -10,6 +10,7 @@ from dataset.store import Store
 from dataset.team.conflicts import IN_CONFLICT
 from dataset.team.opinions import PageErrors, PairAgreement, compare_opinions
 from dataset.team.volunteers import Volunteer, list_volunteers
+from dataset.words import counted
 
 VOLUNTEER_HEADER = ("volunteer", "labelled", "second opinions", "images an hour", "still handed out")
 AGREEMENT_HEADER = ("database", "pair", "region", "images", "mean IoU", f"agree at {AGREEMENT_IOU}")
@@ -43,12 +44,12 @@ class TeamReport(NamedTuple):
     def notes(self) -> list[str]:
         lines = [errors.summary() for errors in self.page_errors]
         if self.opinions_wanted:
-            lines.append(f"{self.opinions_wanted:,} images wait for a second opinion.")
+            lines.append(f"A second opinion is still wanted on {counted(self.opinions_wanted, 'image')}.")
         elif not self.agreement:
             lines.append("To measure agreement, ask for second opinions.")
         return [
             *lines,
-            f"People disagree on {self.conflicts:,} images." if self.conflicts else "No conflicts.",
+            f"People disagree on {counted(self.conflicts, 'image')}." if self.conflicts else "No conflicts.",
         ]
 
 

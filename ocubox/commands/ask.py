@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from dataset.words import counted
 from ocubox.terminal import author_option, database_option, project_argument
 
 
@@ -22,4 +23,4 @@ def command(project: Path, percent: float, databases: tuple[str, ...], seed: int
 
     with open_project(project) as store:
         asked = ask_for_opinions(store, list_databases(store, databases), percent, author, seed)
-    click.echo(f"{asked:,} more images wait for a second opinion.")
+    click.echo(f"Asked for a second opinion on {counted(asked, 'more image')}.")

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from dataset.words import counted
 from ocubox.terminal import project_argument
 
 
@@ -18,9 +19,7 @@ def command(project: Path, subject: str, database: str | None, yes: bool) -> Non
 
     with open_project(project) as store:
         erasure = find_subject(store, subject, database)
-        question = (
-            f"Erase {len(erasure.image_ids):,} images' records of subject {subject} in {erasure.database}"
-        )
+        question = f"Erase the records of {counted(len(erasure.image_ids), 'image')} of subject {subject} in {erasure.database}"
         if not yes:
             click.confirm(f"{question} for good? (--yes skips this)", abort=True, err=True)
         click.echo("\n".join(withdraw(store, erasure)))

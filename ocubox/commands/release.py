@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from dataset.words import counted
 from ocubox.terminal import print_table, project_argument
 
 
@@ -42,4 +43,6 @@ def command(project: Path, name: str | None, diff: str | None, delete: bool) -> 
             releases.delete_release(store, name)
             click.echo(f"Deleted the release {name}.")
         else:
-            click.echo(f"Froze {releases.create_release(store, name).images:,} labelled images as {name}.")
+            click.echo(
+                f"Froze {counted(releases.create_release(store, name).images, 'labelled image')} as {name}."
+            )
