@@ -54,8 +54,9 @@ class AddReport:
             lines.append(f"Layout {self.layout.name}: {counted(self.subjects, 'subject')}{guess}.")
         if self.without_subject:
             lines.append(
-                f"The subject of {counted(self.without_subject, 'image')} is unknown, so a split cannot keep a person on one "
-                "side; give a layout, such as {subject}_{side}_*.png, or import a CSV with a subject column."
+                f"The subject of {counted(self.without_subject, 'image')} is unknown, so a split cannot keep a "
+                "person on one side; give a layout, such as {subject}_{side}_*.png, or import a CSV with a "
+                "subject column."
             )
         return lines
 

@@ -18,8 +18,9 @@ def withdraw(store: Store, erasure: Erasure) -> list[str]:
     erase_traces(store, erasure.hashes)
     forget(store, erasure)
     names = ", ".join(run.name for run in runs)
+    theirs = counted(len(erasure.image_ids), "image")
     return [
-        f"Erased subject {erasure.subject} of {erasure.database}, with the records of {counted(len(erasure.image_ids), 'image')}, "
+        f"Erased subject {erasure.subject} of {erasure.database}, with the records of {theirs}, "
         "from the store, its releases and its backups.",
         f"These runs in {store.runs} were trained on them, and list their images: {names}."
         if runs

@@ -19,7 +19,8 @@ def command(project: Path, subject: str, database: str | None, yes: bool) -> Non
 
     with open_project(project) as store:
         erasure = find_subject(store, subject, database)
-        question = f"Erase the records of {counted(len(erasure.image_ids), 'image')} of subject {subject} in {erasure.database}"
+        theirs = counted(len(erasure.image_ids), "image")
+        question = f"Erase subject {subject} of {erasure.database}, with the records of {theirs},"
         if not yes:
             click.confirm(f"{question} for good? (--yes skips this)", abort=True, err=True)
         click.echo("\n".join(withdraw(store, erasure)))
