@@ -12,7 +12,7 @@ from dataset.groups import connect
 from dataset.images import inspect_image, load_image
 
 _NEAR_BITS = 14
-"""Of 256. Two shots of one eye differ in more than this, and copies in fewer."""
+"""Of 256. Nine in ten re-encoded, halved or brightened copies differ in 8 or fewer. Video frames can be as near."""
 _ROUNDS, _NEIGHBOURS = 16, 4
 
 
