@@ -1,6 +1,7 @@
 """Runs the pre-fill's upkeep behind an open project, and tells the tabs what comes of it."""
 
 import time
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -10,7 +11,7 @@ from dataset.databases import list_databases
 from dataset.entries import Selection
 from dataset.records import Database
 from dataset.store import StoreError
-from prefill.triage import AHEAD, Need, need_of, sort_ahead
+from prefill.triage import AHEAD, sort_ahead
 
 if TYPE_CHECKING:
     from annotator.workspace import Workspace
@@ -48,6 +49,8 @@ class Learning(QObject):
         self.latest: int | None = None
         """The database that was last labelled in."""
         self.waiting = Waiting()
+        self.on_page: Collection[int] = ()
+        """The images that are being mended in the Review tab, whose drafts do not wait for the other."""
         self._news, self._news_at = "", 0.0
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._step)
@@ -95,17 +98,16 @@ class Learning(QObject):
             outcome = self._upkeep.step(everything)
         else:
             outcome = Round(list_databases(self._workspace.store))
-        return outcome, self._count(outcome.databases) if changed and not outcome.more else None
+        return outcome, self._count() if changed and not outcome.more else None
 
-    def _count(self, databases: list[Database]) -> Waiting:
-        store, by_id = self._workspace.store, {database.id: database for database in databases}
+    def _count(self) -> Waiting:
+        store = self._workspace.store
         to_do = Selection(to_do=True, readable=True, volunteer=self._workspace.author)
         annotate, review = sort_ahead(store, to_do)
-        needs = [
-            need_of(entry, by_id[key]) for entry in annotate if (key := entry.image.database_id) in by_id
-        ]
+        mended = set(self.on_page) if self._workspace.tab == "Review" else set()
+        alone = sum(not (entry.flagged or entry.image.id in mended) for entry in annotate)
         beyond = entries.count(store, to_do) - AHEAD if len(annotate) + len(review) == AHEAD else 0
-        return Waiting(sum(need != Need.FLAGGED for need in needs), len(review) + beyond)
+        return Waiting(alone, len(review) + beyond)
 
     def _done(self, result: tuple["Round", Waiting | None]) -> None:
         (outcome, waiting), workspace = result, self._workspace

@@ -22,7 +22,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import click
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRect, Qt, qInstallMessageHandler
 from PySide6.QtGui import QTransform
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
@@ -41,13 +41,12 @@ from dataset.entries import Selection
 from dataset.project import create_project
 from dataset.revisions import AGREEMENT_IOU
 from dataset.saver import Safety
-from prefill.styles import clip
 from training.aid_status import describe
 from training.runs import list_runs
 
 NOISE = 0.02
 SCREEN = (1440, 900)
-_MOST_TRIES = 8
+_REDRAWS = 3
 _PATIENCE = 900
 _LEFT, _PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -88,11 +87,12 @@ class Volunteer:
             self._press(Qt.Key.Key_G)
             _until(self._calm)
         for index, tile in enumerate(tab.pager.page.tiles):
-            for _ in range(_MOST_TRIES):
+            for attempt in range(_REDRAWS):
                 place, wrong = tab.grid.places()[index], self._wrong(tile.sheet)
-                if not wrong or self._surplus(tile.sheet) or not holds(place.part, wrong[0].box):
+                if not wrong or self._surplus(tile.sheet) or not all(holds(place.part, m.box) for m in wrong):
                     break
-                self._redraw(tab.grid, place.to_screen, wrong[0].box)
+                box = self._shaken(wrong[attempt % len(wrong)].box)
+                self._drag(tab.grid, place.to_screen, box, place.cell)
             if self._wrong(tile.sheet) or self._surplus(tile.sheet):
                 self._click(tab.grid, QPointF(tab.grid.places()[index].cell.center()))
                 _until(lambda: tab.close_up.ready)
@@ -103,14 +103,19 @@ class Volunteer:
 
     def _mend_on(self, canvas: Canvas) -> None:
         sheet = canvas.sheet
-        for _ in range(_MOST_TRIES):
+        for attempt in range(2 * _REDRAWS):
             if self._swapped(sheet):
                 self._press(Qt.Key.Key_S)
             elif surplus := self._surplus(sheet):
                 self._click(canvas, canvas.to_screen.map(QPointF(surplus.box.x1, surplus.box.centre[1])))
                 self._press(Qt.Key.Key_Delete)
             elif wrong := self._wrong(sheet):
-                self._redraw(canvas, canvas.to_screen, wrong[0].box)
+                mark = wrong[attempt % len(wrong)]
+                new, old = self._shaken(mark.box), boxes_of(sheet.marks, mark.region)
+                # Where a fresh drag keeps being taken for the other region, move the two corners instead.
+                corners = [(*old[0][i : i + 2], *new[i : i + 2]) for i in (0, 2)] if old else []
+                for path in corners if attempt >= _REDRAWS and corners else [new]:
+                    self._drag(canvas, canvas.to_screen, path, canvas.rect())
             else:
                 return
 
@@ -136,14 +141,13 @@ class Volunteer:
             any(iou(mark.box, other.box) >= AGREEMENT_IOU for other in sheet.marks) for mark in wrong
         )
 
-    def _redraw(self, widget: QWidget, to_screen: QTransform, box: Box) -> None:
-        shaken = np.array(box) + self._hand.normal(0, NOISE, 4) * ([box.width, box.height] * 2)
-        x1, y1, x2, y2 = clip(Box(*shaken), (10**6, 10**6))
-        start, end = (to_screen.map(QPointF(*corner)).toPoint() for corner in ((x1, y1), (x2, y2)))
-        if places := getattr(widget, "places", None):  # a hand starts on the tile, not in the gap beside it
-            cell = next(place.cell for place in places() if place.cell.contains((start + end) / 2))
-            start.setX(max(start.x(), cell.left()))
-            start.setY(max(start.y(), cell.top()))
+    def _shaken(self, box: Box) -> Box:
+        return Box(*(np.array(box) + self._hand.normal(0, NOISE, 4) * ([box.width, box.height] * 2)))
+
+    def _drag(self, widget: QWidget, to_screen: QTransform, path: Sequence[float], within: QRect) -> None:
+        start, end = (to_screen.map(QPointF(*point)).toPoint() for point in (path[:2], path[2:]))
+        start.setX(max(start.x(), within.left()))
+        start.setY(max(start.y(), within.top()))
         QTest.mousePress(widget, _LEFT, _PLAIN, start)
         QTest.mouseMove(widget, (start + end) / 2)
         QTest.mouseRelease(widget, _LEFT, _PLAIN, end)
@@ -241,6 +245,9 @@ def simulate(folder: Path, scratch: Path, splits: Sequence[str], seed: int) -> l
 @click.option("--seed", default=0, show_default=True, help="Of the volunteer's hand.")
 def main(sets: tuple[Path, ...], extra: str, splits: tuple[str, ...], seed: int) -> None:
     app = QApplication([])
+    qInstallMessageHandler(
+        lambda kind, where, text: "plugin does not support" in text or click.echo(text, err=True)
+    )
     apply_theme("light")
     header = ["Set", "train extra", "Images", "Drags", "Clicks", "Keys", "Inputs an image"]
     header += ["Iris IoU", "Periocular IoU", "Runs", "Seconds waited"]

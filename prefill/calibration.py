@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
 from typing import Any
+
+import numpy as np
 
 from dataset import entries
 from dataset.boxes import Origin, Region
@@ -19,11 +20,12 @@ from prefill.learnt import changing, current
 from prefill.margins import OWN_WORK, fit_margins
 
 ACCEPTED = (Origin.ACCEPTED, Origin.PAGE)
-DOUBT = 0.85
-"""A proposal is doubtful under this share of the confidence that its model usually has in the database."""
+DOUBT, MOST_DOUBTFUL = 0.85, 0.08
+"""A proposal is doubtful under this share of its model's median confidence in the database, and no more than about
+this share of them are. Models differ too much for one fixed limit."""
 
 _OWN_EXAMPLES, _ACCEPTED_EXAMPLES = 100, 200
-_USUAL_FROM = 48
+_SAMPLE = 48
 _TIGHT = {Region.IRIS: "visible iris", Region.PERIOCULAR: "eye opening"}
 _MODELS_KEPT = 4
 """Proposals from the models before the current one are still about for a while."""
@@ -75,8 +77,8 @@ def calibrate(store: Store, database: Database, threads: int | None = 1) -> Data
     changes: dict[str, Any] = {}
     if margins != margins_of(database, name):
         changes["margins"] = margins
-    if name not in database.learning.get("doubt", {}) and (usual := _usual(store, database, threads)):
-        changes["doubt"] = round(DOUBT * usual, 4)
+    if name not in database.learning.get("doubt", {}) and (doubt := _doubt(store, database, threads)):
+        changes["doubt"] = doubt
     if not changes:
         return database
     with changing(store, database) as learning:
@@ -102,18 +104,18 @@ def refresh_open(store: Store, database: Database, progress: Progress = quiet) -
 
 def describe_margins(store: Store, database: Database) -> str:
     parts = [
-        f"{region} {' '.join(f'{edge:+.0%}' for edge in margin[:4])}"
+        f"{region} {' '.join(f'{edge:+z.0%}' for edge in margin[:4])}"
         + (f" around the {_TIGHT[region]}" if margin.from_tight else "")
         for region, margin in margins_of(database, proposer(store, database)).items()
     ]
-    return f"margins (left, top, right, bottom) are {', '.join(parts)}" if parts else "no margins are in use"
+    return f"{', '.join(parts)} (left, top, right, bottom)" if parts else "none"
 
 
-def _usual(store: Store, database: Database, threads: int | None) -> float | None:
-    """The model's median confidence on an even sample of the open images ahead, if there are enough."""
-    ahead = entries.page(store, open_images(database), None, 20 * _USUAL_FROM)
-    if len(ahead) < _USUAL_FROM:
+def _doubt(store: Store, database: Database, threads: int | None) -> float | None:
+    """The limit, from an even sample of the open images ahead, if there are enough."""
+    ahead = entries.page(store, open_images(database), None, 20 * _SAMPLE)
+    if len(ahead) < _SAMPLE:
         return None
-    sample = freshen(store, database, ahead[:: len(ahead) // _USUAL_FROM], threads)
+    sample = freshen(store, database, ahead[:: len(ahead) // _SAMPLE], threads)
     sure = [entry.proposal.confidence for entry in sample if entry.proposal and entry.proposal.marks]
-    return median(sure) if sure else None
+    return round(min(DOUBT * np.median(sure), np.quantile(sure, MOST_DOUBTFUL)).item(), 4) if sure else None

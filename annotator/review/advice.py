@@ -9,10 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from annotator.review.page import PAGE_SIZE
 from annotator.widgets import button, label, row, set_role, tooltip
 from annotator.workspace import Workspace
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+from dataset.words import counted
 
 
 class Advice(QWidget):
@@ -41,9 +38,13 @@ class Advice(QWidget):
     def _refresh(self) -> None:
         learning = self._workspace.learning
         standing = learning.standings.get(learning.latest or 0)
+        accepted = str(standing.accepted or "") if standing else ""
+        names = {database.id: database.name for database in self._workspace.databases}
+        if accepted and len(names) > 1:
+            accepted = f"{names.get(learning.latest or 0, '')}: {accepted}"
         training = next((each.training for each in learning.standings.values() if each.training), "")
-        parts = (learning.news, training and f"Learning: {training.lower()}", standing and standing.accepted)
-        self.figures.setText("  ·  ".join(str(part) for part in parts if part))
+        parts = (learning.news, training and f"Learning: {training.lower()}", accepted)
+        self.figures.setText("  ·  ".join(filter(None, parts)))
         self.figures.setToolTip(tooltip(str(standing.estimate)) if standing and standing.estimate else "")
 
         annotate, review = learning.waiting

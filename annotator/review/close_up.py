@@ -25,7 +25,7 @@ class CloseUp(Canvas):
             ),
             Command("Back to the page", ("Esc",), self.finished.emit, lambda: self._changed(False), "Back"),
             self._verdict("No eye", "N", Sheet.mark_no_eye),
-            self._verdict("Unusable", "U", Sheet.mark_unusable),
+            self._verdict("Unusable", "X", Sheet.mark_unusable),
             self._verdict("Flag", "F", Sheet.toggle_flag),
             *(command for command in self.commands if command.keys != ("Esc",)),
             Command("Give up the drag", ("Esc",), self.let_go, lambda: self.drag is not None),

@@ -20,8 +20,6 @@ _PIXELS = 420
 """Along the longer side of the focus: sharp on a HiDPI screen."""
 _SPARE = 0.3
 _INSET_PIXELS = 128
-_DIM = 150
-"""An image whose bright parts stay under this level has its contrast lifted, since nobody could judge it."""
 
 
 class Crop(NamedTuple):
@@ -35,6 +33,7 @@ class Crop(NamedTuple):
 
 
 def cut(file: Path, size: Size, marks: Sequence[Mark]) -> Crop:
+    """The contrast is lifted, so that dark and bright images can be judged side by side."""
     wanted = focus(marks, size)
     scale = min(1.0, _PIXELS / max(wanted.width, wanted.height))
     pixels, found = load_image(file, at_least=ceil(max(size) * scale))
@@ -46,9 +45,7 @@ def cut(file: Path, size: Size, marks: Sequence[Mark]) -> Crop:
     near = pixels[y1 : ceil(part.y2 * down), x1 : ceil(part.x2 * across)]
     part = Box(x1 / across, y1 / down, (x1 + near.shape[1]) / across, (y1 + near.shape[0]) / down)
     near, whole = _shrunk(near, scale / across), _shrunk(pixels, _INSET_PIXELS / max(pixels.shape))
-    if np.percentile(near[::8, ::8], 97) < _DIM:
-        near, whole = lift_contrast(near), lift_contrast(whole)
-    return Crop(to_qimage(near), part, wanted, to_qimage(whole))
+    return Crop(to_qimage(lift_contrast(near)), part, wanted, to_qimage(lift_contrast(whole)))
 
 
 def _shrunk(pixels: np.ndarray, scale: float) -> np.ndarray:

@@ -19,7 +19,7 @@ from dataset.boxes import Box, enclose
 from dataset.revisions import OPEN_STATES
 
 _REACH = 6  # screen pixels from which an edge can be taken hold of
-_INSET_UNDER = 0.4  # a tile that shows less than this share of its image has the whole of it in a corner
+_INSET_UNDER = 0.6  # a tile that shows less than this share of its image has the whole of it in a corner
 _INSET_SHARE = 0.27
 _WRAPPED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
 
@@ -218,7 +218,14 @@ class Grid(QWidget):
 def _paint_inset(painter: QPainter, place: Place, crop: Crop) -> None:
     scale = _INSET_SHARE * min(place.cell.width(), place.cell.height()) / max(crop.whole.size().toTuple())
     rect = QRectF(0, 0, crop.whole.width() * scale, crop.whole.height() * scale)
-    rect.moveBottomRight(place.target.bottomRight() - QPointF(1, 1))
+    room = place.target.adjusted(1, 1, -rect.width() - 1, -rect.height() - 1)
+    corners = (room.bottomRight(), room.topRight(), room.bottomLeft())  # the fourth is the tag's
+    boxes = [place.to_screen.mapRect(to_rect(box)) for box in place.tile.sheet.boxes]
+
+    def hidden(corner: QRectF) -> float:
+        return sum((both := corner.intersected(box)).width() * both.height() for box in boxes)
+
+    rect = min(map(rect.translated, corners), key=hidden)
     painter.drawImage(rect, crop.whole)
     painter.setPen(QPen(QColor(255, 255, 255, 170), 1))
     painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 from annotator.commands import Command, bind
 from annotator.editing.undo import Step
 from annotator.hint_bar import HintBar
-from annotator.review.advice import Advice, counted
+from annotator.review.advice import Advice
 from annotator.review.chooser import Chooser
 from annotator.review.close_up import CloseUp
 from annotator.review.grid import Grid
@@ -19,6 +19,7 @@ from annotator.review.pager import Pager
 from annotator.review.sources import Source
 from annotator.widgets import button, column, label, row
 from annotator.workspace import Workspace
+from dataset.words import counted
 
 GLANCE = 0.3
 """Seconds for which a page is on screen before Enter counts. A key pressed twice must not accept the next one."""
@@ -57,12 +58,13 @@ class ReviewTab(QWidget):
         self._stage.addWidget(self.grid)
         self._stage.addWidget(self.close_up)
         self.renew = button("Better proposals are ready: update this page (G)", self.pager.renew, "primary")
-        self.settings = button("Learning…", self._show_settings, "quiet")
+        self.settings = button("Learning settings", self._show_settings, "quiet")
         for each in (self.renew, self.settings):
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         top, foot = row(self.chooser, self.renew, self.advice, self.settings), row(self._hints, self._guide)
         top.setContentsMargins(12, 6, 12, 6)
         top.setStretch(2, 1)
+        top.addStrut(self.renew.sizeHint().height())  # so that the tiles stay put when it appears
         foot.setContentsMargins(0, 0, 12, 0)
         foot.setStretch(0, 1)
         self.setLayout(column(top, self._stage, foot, spacing=0))
@@ -135,7 +137,7 @@ class ReviewTab(QWidget):
             ),
             Command("Give up the drag", ("Esc",), self.grid.let_go, lambda: self.grid.dragging),
             Command("Go to Annotate", ("A",), to_annotate, away),
-            Command("Learning…", (), self._show_settings, lambda: bool(self._workspace.databases)),
+            Command("Learning settings…", (), self._show_settings, lambda: bool(self._workspace.databases)),
         ]
 
     def _accept(self) -> None:
@@ -186,6 +188,8 @@ class ReviewTab(QWidget):
 
     def _refresh(self) -> None:
         audits, pulled = self.chooser.audits, self.close_up.sheet
+        tiles = self.pager.page.tiles if self.pager.page else ()
+        self._workspace.learning.on_page = [tile.sheet.image.id for tile in tiles if not tile.left]
         self.grid.audits = audits
         self.grid.show_page(self.pager.page, self._message())
         self.renew.setVisible(self.pager.outdated and not pulled)

@@ -108,7 +108,7 @@ def _learn(store: "Store", database: "Database", margins_only: bool) -> None:
             train_in_foreground(run)
             click.echo(f"{database.name}: {aid.conclude(store, database, run, None)}")
             database = current(store, database)
-    click.echo(f"{database.name}: {describe_margins(store, database)}.")
+    click.echo(f"{database.name}: margins: {describe_margins(store, database)}.")
     _refresh(store, database)
 
 
