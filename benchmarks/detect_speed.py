@@ -36,7 +36,7 @@ def export_yolo(folder: Path) -> Path:
     from training.detectors.ultralytics import seal
     from training.onnx_export import save_onnx
 
-    seal(folder / "config")
+    seal()
     from ultralytics import YOLO
     from ultralytics.nn.tasks import DetectionModel
 

@@ -46,7 +46,7 @@ def pretrain(
     torch.manual_seed(seed)
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = on_gpu
-    network = Ocunet().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = Ocunet().to(device, memory_format=torch.channels_last)
     kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wide] for wide in (True, False))
     groups = [{"params": kernels, "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, fused=on_gpu)
