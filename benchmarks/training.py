@@ -1,19 +1,18 @@
 """Test IoU and training time for every model, and the race between ocunet and YOLO26n.
 
-    python -m benchmarks.training WORK_FOLDER SET... [--model NAME] [--jobs N] [--learn DRAWS]
+    python -m benchmarks.training WORK_FOLDER SET... [--model NAME] [--jobs N]
 
-A SET is a folder with `images/` and a `boxes.csv` that has a `split` column, or one of `rendered` and
-`rendered-one-eye`. Rows are printed as runs finish. Runs stay in WORK_FOLDER, and are not trained twice.
+A SET is `rendered`, or a folder with `images/`, a `boxes.csv` that has a `split` column and, for fcn8s,
+`masks/`. Rows are printed as runs finish. Runs stay in WORK_FOLDER, and are not trained twice.
 """
 
 import csv
-import random
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -25,20 +24,19 @@ from dataset.boxes import REGIONS, Box, Mark, Region, boxes_of, snap_marks
 from dataset.errors import UnreadableImage
 from dataset.images import inspect_image
 from prefill.detector import detect_files, load_detector
+from training.catalog import find_model
 from training.metrics import WEAKEST_GUESS, image_iou
 from training.run import Run, Sample, Settings, Status
 
-MODELS = ("ultralytics:yolo26n", "ocunet", "faster-rcnn", "yolov2", "fast-yolo")
-RENDERED = {"rendered": "EVERYTHING", "rendered-one-eye": "ONE_EYE"}
-"""The renderer's recipe for each."""
+RACERS = ("ultralytics:yolo26n", "ocunet")
+MODELS = (*RACERS, "faster-rcnn", "yolov2", "fast-yolo")
+RENDERED = "rendered"
 RENDERED_SPLIT = ("train",) * 400 + ("test",) * 400 + ("val",) * 200
 EDGE_NOISE = 0.02
-LEARN_LABELS = 20
 
 
 class Job(NamedTuple):
     database: str
-    title: str
     settings: Settings
     samples: list[Sample]
     test: list[Sample]
@@ -66,40 +64,50 @@ def read_set(table: Path, images: Path, splits: Sequence[str] = ()) -> list[Samp
 
 def rendered_set(folder: Path) -> list[Sample]:
     """1,000 seeded images, whose coarse boxes have each edge moved as a volunteer's hand would."""
-    if not (folder / "boxes.csv").exists():
+    table = folder / "images/boxes.csv"
+    if not table.exists():
         from training.devices import choose_device
-        from training.render import database
+        from training.render.database import render_images, write_database
 
-        recipe, device = getattr(database, RENDERED[folder.name]), choose_device("auto")
-        images = database.render_images(len(RENDERED_SPLIT), seed=1000, recipe=recipe, device=device)
-        database.write_database(folder, images)
+        images = render_images(len(RENDERED_SPLIT), seed=1000, device=choose_device("auto"))
+        write_database(folder / "images", images, folder / "masks")
     noise = np.random.default_rng(0)
 
     def shaken(mark: Mark) -> Mark:
         reach = np.array([mark.box.width, mark.box.height] * 2) * EDGE_NOISE
         return mark._replace(box=Box(*(mark.box + noise.uniform(-reach, reach)).tolist()))
 
-    samples = read_set(folder / "boxes.csv", folder, RENDERED_SPLIT)
+    samples = read_set(table, table.parent, RENDERED_SPLIT)
     return [sample._replace(marks=snap_marks(map(shaken, sample.marks), sample.size)) for sample in samples]
 
 
-def make_job(database: str, title: str, settings: Settings, seen: list[Sample], every: list[Sample]) -> Job:
-    """As in `ocubox evaluate`, exact duplicates of what a run saw do not count as test images."""
-    hashes = {sample.hash for sample in seen}
-    return Job(
-        database, title, settings, seen, [s for s in every if s.split == "test" and s.hash not in hashes]
-    )
+def make_job(folder: Path, settings: Settings, every: list[Sample]) -> Job:
+    """As in a project, a copy of a train image does not validate, and one of a seen image is no test."""
+    train = [sample for sample in every if sample.split == "train"]
+    if find_model(settings.model).needs_masks:
+        masks = folder.resolve() / "masks"
+        settings = replace(settings, masks=str(masks))
+        train = [sample._replace(mask=str(masks / f"{Path(sample.path).stem}.png")) for sample in train]
+
+    def unseen(split: str, seen: list[Sample]) -> list[Sample]:
+        hashes = {sample.hash for sample in seen}
+        return [sample for sample in every if sample.split == split and sample.hash not in hashes]
+
+    seen = train + unseen("val", train)
+    return Job(folder.name, settings, seen, unseen("test", seen))
 
 
-def mean_ious(test: Sequence[Sample], predictions: Sequence[Sequence[Mark]]) -> list[str]:
+def mean_ious(job: Job, predictions: Sequence[Sequence[Mark]]) -> list[str]:
     cells = []
     for region in REGIONS:
         scores = [
             image_iou(truths, [mark for mark in marks if mark.region == region], sample.size)
-            for sample, marks in zip(test, predictions, strict=True)
+            for sample, marks in zip(job.test, predictions, strict=True)
             if (truths := boxes_of(sample.marks, region))
         ]
-        cells.append(f"{fmean(scores):.3f}" if scores else "")
+        cells.append(
+            f"{fmean(scores):.3f}" if scores and region in find_model(job.settings.model).regions else ""
+        )
     return cells
 
 
@@ -115,29 +123,32 @@ def mean_box(job: Job) -> list[list[Mark]]:
 
 def carry_out(job: Job, work: Path) -> Run:
     """Train in a process of its own, as the app does, and print the row. The time includes start-up."""
-    folder = work / f"{job.database}-{job.title}".replace(":", "-").replace(" ", "-")
+    model = job.settings.model
+    folder = work / f"{job.database}-{model}".replace(":", "-")
     run = Run(folder) if folder.exists() else Run.create(folder, job.settings, job.samples)
     if run.state().status != Status.FINISHED:
         run.requeue()
-        began = time.monotonic() - run.state().seconds
         with run.log_path.open("ab") as log:
             subprocess.run([sys.executable, "-P", "-m", "training.worker", folder], stdout=log, stderr=log)
-        run.note_environment(process_seconds=time.monotonic() - began)
-    if run.state().status != Status.FINISHED:
-        print_row(job.database, job.title, "", "", "", run.state().message or run.state().status)
+    if (state := run.state()).status != Status.FINISHED:
+        print_row(job.database, model, "", "", "", "", state.message or state.status)
         return run
     found = detect_files(load_detector(folder, min_score=WEAKEST_GUESS), [Path(s.path) for s in job.test])
     marks = [() if isinstance(each, UnreadableImage) else each.marks for each in found]
-    seconds = f"{run.environment()['process_seconds']:.0f}"
-    print_row(job.database, job.title, len(job.test), *mean_ious(job.test, marks), seconds)
+    epochs = f"{run.history()[-1].epoch:.0f}" if run.history() else ""
+    print_row(job.database, model, len(job.test), *mean_ious(job, marks), epochs, f"{state.seconds:.0f}")
     return run
 
 
-def print_race(database: str, ours: Run, theirs: Run) -> None:
+def print_race(database: str, theirs: Run, ours: Run) -> None:
+    """Once with all that a worker does first, such as loading PyTorch, and once from the training's start."""
     best = max(theirs.history(), key=lambda point: point.mean_iou or 0)
     passed = next((point for point in ours.history() if (point.mean_iou or 0) > (best.mean_iou or 0)), None)
-    times = (f"{passed.seconds:.1f}", f"{best.seconds / passed.seconds:.1f}×") if passed else ("never", "")
-    print_row(database, f"{best.mean_iou:.3f}", f"{best.seconds:.1f}", *times)
+    start_ups = [run.environment()["start_up_seconds"] for run in (theirs, ours)]
+    for clock, (their_start, our_start) in {"process": (0, 0), "training": start_ups}.items():
+        slow, fast = best.seconds - their_start, passed.seconds - our_start if passed else None
+        times = (f"{fast:.1f}", f"{slow / fast:.1f}×") if fast else ("never", "")
+        print_row(database, f"{best.mean_iou:.3f}", clock, f"{slow:.1f}", *times)
 
 
 def print_row(*cells: object) -> None:
@@ -153,49 +164,42 @@ def print_header(*titles: str) -> None:
 @click.command(help=__doc__)
 @click.argument("work", type=click.Path(path_type=Path))
 @click.argument("sets", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--model", "models", multiple=True, default=MODELS, help="Can be repeated. The default is all.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    default=MODELS,
+    help="Can be repeated. The default is the box networks.",
+)
 @click.option("--jobs", "at_once", default=1, help="Runs at a time. They share the device, and the time.")
-@click.option("--learn", "draws", default=0, help="Instead, the quick recipe on so many draws of 20 labels.")
 @click.option("--size", type=int, help="A smaller input, for a CPU.")
-@click.option("--epochs", type=int)
+@click.option("--epochs", type=int, help="Instead of each model's default.")
 def main(
-    work: Path,
-    sets: list[Path],
-    models: list[str],
-    at_once: int,
-    draws: int,
-    size: int | None,
-    epochs: int | None,
+    work: Path, sets: list[Path], models: list[str], at_once: int, size: int | None, epochs: int | None
 ) -> None:
-    jobs = []
-    print_header("Set", "Model", "Test images", "Iris IoU", "Periocular IoU", "Seconds")
+    jobs: list[Job] = []
+    print_header("Set", "Model", "Test images", "Iris IoU", "Periocular IoU", "Epochs", "Seconds")
     for path in sets:
-        name = path.name
+        folder = work / RENDERED if str(path) == RENDERED else path
         every = (
-            rendered_set(work / name)
-            if str(path) in RENDERED
-            else read_set(path / "boxes.csv", path / "images")
+            rendered_set(folder) if str(path) == RENDERED else read_set(path / "boxes.csv", path / "images")
         )
-        for draw in range(draws):
-            labels = random.Random(draw).sample([s for s in every if s.split == "train"], LEARN_LABELS)
-            jobs.append(make_job(name, f"learn {draw + 1}", Settings(quick=True), labels, every))
-        if not draws:
-            seen = [sample for sample in every if sample.split != "test"]
-            jobs += [make_job(name, m, Settings(m, epochs=epochs, size=size), seen, every) for m in models]
-            floor = jobs[-1]
-            print_row(name, "mean box", len(floor.test), *mean_ious(floor.test, mean_box(floor)), "")
+        jobs += [make_job(folder, Settings(model, epochs=epochs, size=size), every) for model in models]
+        floor = make_job(folder, Settings(), every)
+        print_row(floor.database, "mean box", len(floor.test), *mean_ious(floor, mean_box(floor)), "", "")
     with ThreadPoolExecutor(at_once) as pool:
         runs = list(pool.map(lambda job: carry_out(job, work), jobs))
     done = {
-        job[:2]: run for job, run in zip(jobs, runs, strict=True) if run.state().status == Status.FINISHED
+        (job.database, job.settings.model): run
+        for job, run in zip(jobs, runs, strict=True)
+        if run.state().status == Status.FINISHED
     }
-    races = [(path.name, *(done.get((path.name, model)) for model in MODELS[1::-1])) for path in sets]
-    if races := [race for race in races if all(race)]:
+    if raced := [path.name for path in sets if all((path.name, model) in done for model in RACERS)]:
         print_header(
-            "Set", "YOLO26n's best validation IoU", "Its seconds", "ocunet's seconds to pass", "Ratio"
+            "Set", "YOLO26n's best validation IoU", "From the start of", "YOLO26n, s", "ocunet, s", "Ratio"
         )
-        for race in races:
-            print_race(*race)
+        for database in raced:
+            print_race(database, *(done[database, model] for model in RACERS))
     print("\n" + "; ".join({run.environment()["hardware"] for run in done.values()}))
 
 

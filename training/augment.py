@@ -57,14 +57,14 @@ def relight(images: Tensor, strength: float) -> Tensor:
     if channels == 3:
         grey = images.mean(1, keepdim=True)
         tint = (torch.rand(count, 3, 1, 1, device=images.device) - 0.5) * 0.4 * strength
-        images = (grey + (images - grey) * (1 + amount(1.0))) * tint.exp()
+        images = grey.lerp(images, 1 + amount(1.0)).mul_(tint.exp())
     shading = (torch.rand(count, 1, 3, 4, device=images.device) - 0.5) * strength
     shading = F.interpolate(shading, (height, width), mode="bilinear", align_corners=True)
-    images = images.clamp(1e-4, 1) ** amount(0.6).exp() * shading.exp()
+    images = images.clamp(1e-4, 1).log_().mul_(amount(0.6).exp()).add_(shading).exp_()
     wide = F.pad(images, (1, 1, 1, 1), mode="replicate")
-    neighbours = wide[..., 1:-1, :-2] + wide[..., 1:-1, 2:] + wide[..., :-2, 1:-1] + wide[..., 2:, 1:-1]
-    images = images.lerp(neighbours / 4, amount(1.0))
-    return (images + torch.randn_like(shading) * amount(0.03).clamp(min=0)).clamp(0, 1)
+    neighbours = wide[..., 1:-1, :-2] + wide[..., 1:-1, 2:]
+    images.lerp_(neighbours.add_(wide[..., :-2, 1:-1]).add_(wide[..., 2:, 1:-1]).div_(4), amount(1.0))
+    return images.add_(torch.randn_like(shading).mul_(amount(0.03).clamp(min=0))).clamp_(0, 1)
 
 
 def _either_way(images: Tensor, most: float) -> Tensor:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -106,6 +107,9 @@ def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
     """Refuse a run that cannot work, before it is queued."""
     model = find_model(settings.model)
     require_extra(model.extra, *model.modules)
+    weights = settings.model.partition(":")[2]
+    if weights.endswith(".pt") and not Path(weights).is_file():
+        raise OcuboxError(f"There is no file {weights}, and Ocubox downloads no weights: give its full path.")
     if settings.size is not None and settings.size not in SIZES:
         raise OcuboxError(
             f"The input size cannot be {settings.size}: "
@@ -125,8 +129,7 @@ def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
     if settings.masks and not model.needs_masks:
         raise OcuboxError(f"{settings.model} learns from boxes: leave the masks out, or train fcn8s.")
     boxed = sum(
-        sample.split == "train" and any(mark.region in regions for mark in sample.marks)
-        for sample in samples
+        sample.split == "train" and any(mark.region in regions for mark in sample.marks) for sample in samples
     )
     if boxed < model.fewest_images:
         raise OcuboxError(

@@ -34,6 +34,8 @@ class Curves:
         self.points, self._run = points, run
         self._began = time.monotonic() - run.state().seconds
         run.set_history(points)
+        if not points:
+            run.note_environment(start_up_seconds=round(run.state().seconds, 2))
 
     def add(self, epoch: float, loss: float, iou: dict[str, float]) -> bool:
         """Whether the new point is the best so far. With nothing to validate on, the latest is."""

@@ -19,7 +19,7 @@ from training.run import Run
 from training.samples import Samples
 
 RECIPE = Recipe(learning_rate=1e-3, weight_decay=0.01, augmentation=0.7, epochs=100, steps=(1500, 30_000))
-QUICK = Recipe(learning_rate=5e-4, weight_decay=0.0, augmentation=0.6, epochs=40, steps=(400, 1200))
+QUICK = Recipe(learning_rate=5e-4, weight_decay=0.0, augmentation=0.8, epochs=40, steps=(600, 1500))
 QUICK_BATCH = 8
 STARTS = {
     Region.IRIS: (Layer.VISIBLE_IRIS, Layer.WHOLE_IRIS),
@@ -46,7 +46,9 @@ class TunedOcunet(Detector):
         return self
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.network(images)
+        """The mean over the image and its mirror, which places edges better, and softens the doubtful ones."""
+        straight, mirrored = self.network(torch.cat([images, images.flip(3)])).chunk(2)
+        return (straight + mirrored.flip(3)) / 2
 
     def loss(self, images: Tensor, targets: Targets) -> Tensor:
         return box_loss(self.network(images).float(), targets)

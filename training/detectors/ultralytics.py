@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import shutil
-import sys
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
@@ -26,13 +27,19 @@ from training.devices import choose_device, reduced_precision
 from training.feed import Feed
 from training.loop import Curves, announce, finite
 from training.onnx_export import export_onnx
-from training.run import Point, Run
+from training.run import Run
 from training.samples import Samples, reading_pool
 from training.validation import Validation
 
 EPOCHS = 100
 MOST_VIEWS = 2_000_000
 """By default, a large set gets only as many epochs as show this many images."""
+SEAL = {
+    "YOLO_OFFLINE": "true",
+    "YOLO_AUTOINSTALL": "false",
+    "ULTRALYTICS_SAFE_LOAD": "1",
+    "YOLO_VERBOSE": "false",  # its progress bars would fill the log
+}
 LOGGERS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
 
 
@@ -53,13 +60,12 @@ class Wrapped(Detector):
 
 def fit(run: Run, progress: Progress) -> None:
     folder = run.folder / "ultralytics"
-    seal(folder / "config")
+    _seal()
     settings, side = run.settings, input_side(run.settings)
     device, samples = choose_device(settings.device), Samples(run)
     source = _source(settings.model.partition(":")[2])
     _keep_complete(samples, run)
     spec = ModelSpec(Path(source).stem, Kind.BOXES, samples.layers, samples.fitted_size(side))
-    data = _write_copies(samples, spec, folder / "data", progress)
     options = {
         "epochs": settings.epochs or min(EPOCHS, max(5, MOST_VIEWS // len(samples.train))),
         "batch": settings.batch or find_model(settings.model).batch,
@@ -70,31 +76,34 @@ def fit(run: Run, progress: Progress) -> None:
     announce(run, samples, device, **options)
     # A daemon, as a Dask worker is, may start no processes to load images.
     options["workers"] = 0 if multiprocessing.current_process().daemon else 8
-    options |= {"model": source, "data": str(data), "device": str(device), "save_dir": str(folder / "train")}
-    best = _train(run, progress, Validation(samples, spec), spec, options)
+    options |= {"model": source, "device": str(device), "save_dir": str(folder / "train")}
+    try:
+        options["data"] = str(_write_copies(samples, spec, folder / "data", progress))
+        best = _train(run, progress, Validation(samples, spec), spec, options)
+    finally:
+        shutil.rmtree(folder / "data", ignore_errors=True)  # a stopped run keeps no one's eyes
     progress("Exporting", 0, 0)
     export_onnx(Wrapped(spec, best), spec, run.model_path)
     shutil.rmtree(folder)
 
 
-def seal(config: Path) -> None:
-    """Import the package such that it neither reports, downloads, installs nor runs code from a file."""
+@cache
+def _seal() -> TemporaryDirectory[str]:
+    """Import the package such that it neither reports, downloads, installs nor runs code from a file.
+    Its settings go to a folder that lasts as long as this process."""
+    config = TemporaryDirectory(prefix="ocubox-")
     os.environ.pop("ULTRALYTICS_API_KEY", None)
-    os.environ["YOLO_VERBOSE"] = "false"  # its progress bars would fill the log
-    os.environ.update(
-        YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", ULTRALYTICS_SAFE_LOAD="1", YOLO_CONFIG_DIR=str(config)
-    )
+    os.environ.update(SEAL, YOLO_CONFIG_DIR=config.name)
     matplotlib = find_spec("matplotlib")
     assert matplotlib and matplotlib.origin
-    # A worker that has imported the package for an earlier run keeps that run's folder.
-    imported = sys.modules.get("ultralytics.utils")
-    fonts = imported.USER_CONFIG_DIR if imported else config / "Ultralytics"
-    fonts.mkdir(parents=True, exist_ok=True)
+    fonts = Path(config.name, "Ultralytics")
+    fonts.mkdir()
     for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it fetches them, even offline
         shutil.copy(Path(matplotlib.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", fonts / name)
     from ultralytics.utils import SETTINGS
 
     SETTINGS.update({name: False for name in LOGGERS if name in SETTINGS})
+    return config
 
 
 def _source(name: str) -> str:
@@ -102,11 +111,7 @@ def _source(name: str) -> str:
     from ultralytics.nn.tasks import guess_model_task, yaml_model_load
 
     if name.endswith(".pt"):
-        if not Path(name).is_file():
-            raise OcuboxError(
-                f"There is no file {name}, and Ocubox downloads no weights: give its full path."
-            )
-        return str(Path(name).resolve())
+        return str(_checked_weights(Path(name).resolve()))
     try:
         known = name.replace("-", "").isalnum() and name.startswith("yolo")
         if known and guess_model_task(yaml_model_load(f"{name}.yaml")) == "detect":
@@ -114,6 +119,21 @@ def _source(name: str) -> str:
     except FileNotFoundError:
         pass
     raise OcuboxError(f"Ultralytics has no detector '{name}': name one such as yolo26n, or a .pt file.")
+
+
+def _checked_weights(file: Path) -> Path:
+    from ultralytics.nn.tasks import DetectionModel, load_checkpoint
+
+    try:
+        network = load_checkpoint(file)[0]
+    except TypeError as error:  # whatever is wrong with the file
+        raise OcuboxError(
+            f"{file} is damaged, or holds more than weights and was not run: "
+            "give a .pt file as Ultralytics saves it."
+        ) from error
+    if type(network) is not DetectionModel:
+        raise OcuboxError(f"{file} is a {type(network).__name__}: give the weights of a YOLO box detector.")
+    return file
 
 
 def _keep_complete(samples: Samples, run: Run) -> None:
@@ -170,16 +190,25 @@ def _train(
 
     last, best = (run.folder / "ultralytics" / name for name in ("last.pt", "best.pt"))
     done = load_checkpoint(last)[1]["epoch"] + 1 if last.exists() else 0
-    history: list[Point] = run.history()[:done]
-    steps = 0
 
     class Trainer(DetectionTrainer):
         """Validates by IoU, as every other model does, and keeps checkpoints that a kill cannot cut off."""
 
+        def begin(self) -> None:
+            self.steps = done * len(self.train_loader)
+            progress("Training", self.steps, self.epochs * len(self.train_loader))
+            self.curves = Curves(run, run.history()[:done])
+
+        def count(self) -> None:
+            self.steps += 1
+            progress("Training", self.steps, self.epochs * len(self.train_loader))
+
         def validate(self) -> tuple[dict[str, float], float]:
             loss = finite(float(sum(self.tloss.values())))
-            self.improved = curves.add(self.epoch + 1, loss, validation.score(Wrapped(spec, self.ema.ema)))
-            return {}, curves.points[-1].mean_iou or 0
+            self.improved = self.curves.add(
+                self.epoch + 1, loss, validation.score(Wrapped(spec, self.ema.ema))
+            )
+            return {}, self.curves.points[-1].mean_iou or 0
 
         def save_model(self) -> bool:
             super().save_model()
@@ -194,19 +223,13 @@ def _train(
         def final_eval(self) -> None:
             """The best epoch is known already."""
 
-    def count(trainer: Any) -> None:
-        nonlocal steps
-        steps += 1
-        each = len(trainer.train_loader)
-        progress("Training", done * each + steps, trainer.epochs * each)
-
     if done < options["epochs"]:
         progress("Building the network", 0, 0)
-        curves = Curves(run, history)
         if done:
             run.log(f"Resuming after epoch {done} of {options['epochs']}.")
         fixed = {"plots": False, "exist_ok": True, "patience": 0, "deterministic": False}
         trainer = Trainer(overrides=options | fixed | {"resume": str(last) if done else False})
-        trainer.add_callback("on_train_batch_end", count)
+        trainer.add_callback("on_train_start", Trainer.begin)
+        trainer.add_callback("on_train_batch_end", Trainer.count)
         trainer.train()
     return load_checkpoint(best)[0]
