@@ -82,8 +82,8 @@ class Daugman(NamedTuple):
 
     def locate(self, grey: np.ndarray) -> Circle:
         """In the pixels of `grey`."""
-        light = cv2.morphologyEx(grey, cv2.MORPH_OPEN, _GLINT).astype(np.float32)
-        light = cv2.log(light + self.dark * (float(light.mean()) + 1))
+        matt = cv2.morphologyEx(grey, cv2.MORPH_OPEN, _GLINT).astype(np.float32)
+        light = cv2.log(matt + self.dark * (float(matt.mean()) + 1))
         least, most = (share * math.sqrt(grey.size) for share in self.radii)
         radii = np.geomspace(least, most, 1 + math.ceil(math.log(most / least, _ROUGH_STEP))).tolist()
         levels = [_Level(light, radius, self.arc) for radius in radii]

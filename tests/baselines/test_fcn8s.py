@@ -7,16 +7,18 @@ import numpy as np
 import pytest
 import torch
 
-from dataset.boxes import Box, enclose, overlap
+from dataset.boxes import REGIONS, Box, enclose, overlap
 from dataset.errors import OcuboxError
 from dataset.images import encode_image, load_image
 from dataset.project import open_project
 from prefill.detector import load_detector
 from prefill.spec import Kind, Layer, ModelSpec, Resize
+from tests.support import add_images, eye
 from training.augment import augment
 from training.feed import Feed, to_images
 from training.manifest import prepare_run
-from training.run import Settings
+from training.masks import with_masks
+from training.run import Sample, Settings
 from training.samples import Samples
 
 
@@ -127,3 +129,21 @@ def test_masks_go_with_fcn8s_and_no_other_model(project, masks):
         prepare(project, None)
     with pytest.raises(OcuboxError, match="learns from boxes"):
         prepare(project, masks, "ocunet")
+
+
+def test_namesakes_in_subfolders_get_their_own_masks(store, tmp_path):
+    names = [f"{person}/{number}" for person in "ab" for number in range(4)]
+    images = add_images(store, tmp_path / "images", [f"{name}.jpg" for name in names])
+    for name in names:
+        file = tmp_path / "masks" / f"{name}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(encode_image(cv2.circle(np.zeros((48, 64), np.uint8), (32, 24), 8, 255, -1)))
+    samples = [
+        Sample(
+            str(tmp_path / "images" / path), "images", image.hash, None, image.size, "train", REGIONS, eye()
+        )
+        for path, image in images.items()
+    ]
+    masked = with_masks(store, Settings("fcn8s", masks=str(tmp_path / "masks")), samples)
+    assert sorted(sample.mask for sample in masked) == [str(tmp_path / "masks" / f"{n}.png") for n in names]
+    assert all(Path(sample.mask).parent.name == Path(sample.path).parent.name for sample in masked)

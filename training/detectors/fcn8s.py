@@ -34,7 +34,7 @@ class Fcn8s(Detector):
     def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:
         super().__init__(replace(spec, layers=(Layer.IRIS,)))
         self.spec = spec
-        self.encoder = get_encoder(ENCODER, spec.channels, weights="imagenet" if pretrained else None)
+        self.encoder = get_encoder(ENCODER, spec.channels, weights=pretrained or None)
         eighth, sixteenth, deepest = self.encoder.out_channels[-3:]
         head = nn.Sequential(Conv2dReLU(deepest, HEAD_WIDTH, 3, padding=1), nn.Conv2d(HEAD_WIDTH, 1, 1))
         self.scores = nn.ModuleList([nn.Conv2d(eighth, 1, 1), nn.Conv2d(sixteenth, 1, 1), head])
