@@ -8,15 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import resources
-from dataset.errors import OcuboxError
+from dataset.errors import OcuboxError, lacks_library
 
 if TYPE_CHECKING:
     from annotator.window import MainWindow
 
-_PACKAGES = (
-    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libxkbcommon0 libdbus-1-3 "
-    "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
-)
 _REMEDY = "run it on a desktop or over `ssh -X`, or use the commands in `ocubox --help`, which need none."
 _SWITCH_SECONDS = (
     0.0005  # how long the window waits for a Python thread to yield; the default is a whole frame
@@ -51,7 +47,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
     except ImportError as error:
         if ".so" not in str(error):
             raise
-        raise OcuboxError(_lacks_library(error)) from error
+        raise lacks_library(error) from error
 
     qInstallMessageHandler(_explain_fatal)
     app = QApplication(["ocubox"])
@@ -91,13 +87,6 @@ def _explain_fatal(kind: Any, context: object, text: str) -> None:
         if plugin.exists():
             ctypes.CDLL(str(plugin))
     except OSError as error:
-        message = _lacks_library(error)
+        message = str(lacks_library(error))
     print(f"Error: {message}", file=sys.stderr, flush=True)
     os._exit(1)  # Qt aborts when this returns
-
-
-def _lacks_library(error: Exception) -> str:
-    return (
-        f"Ocubox's window needs the system library {str(error).partition(': ')[0]}; "
-        f"on Debian or Ubuntu, run: sudo apt install {_PACKAGES}"
-    )

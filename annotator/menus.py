@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
-from annotator.canvas_commands import POINTER_HELP
 from annotator.commands import Command, bind, fill_menu
 from annotator.key_help import show_key_help
 from annotator.project_view import TABS
@@ -44,7 +43,7 @@ class Menus:
             file("Try the demo", (), window.open_demo),
         ]
         """The other ways to begin."""
-        self._commands = [
+        self.commands = [
             self.add,
             file(
                 "Find a moved folder…",
@@ -92,7 +91,7 @@ class Menus:
             ),
             Command("Keys and mouse", ("F1", "?"), self._show_help, menu="Help"),
         ]
-        bind(window, self._commands)
+        bind(window, self.commands)
         self._menus = {title: window.menuBar().addMenu(title) for title in (*_MENUS[:2], *TABS, *_MENUS[2:])}
         for title, menu in self._menus.items():
             menu.aboutToShow.connect(partial(self._fill, title, menu))
@@ -112,7 +111,7 @@ class Menus:
         fill_menu(
             menu, [each for each in self._of_tab() if (each.menu or self._window.workspace.tab) == title]
         )
-        ours = [command for command in self._commands if command.menu == title]
+        ours = [command for command in self.commands if command.menu == title]
         if ours and not menu.isEmpty():
             menu.addSeparator()
         fill_menu(menu, ours)
@@ -155,7 +154,6 @@ class Menus:
         apply_theme(name)
 
     def _show_help(self) -> None:
-        keys = [
-            (command.key, command.title) for command in (*self._of_tab(), *self._commands) if command.keys
-        ]
-        show_key_help(self._window, [*POINTER_HELP, *keys])
+        keys = [(command.key, command.title) for command in (*self._of_tab(), *self.commands) if command.keys]
+        view = self._window.view
+        show_key_help(self._window, [*(view.pointer_help if view else ()), *keys])

@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ class Preferences:
 
     def __init__(self) -> None:
         self._file = home() / "preferences.json"
+        self._writer = ThreadPoolExecutor(1, "preferences")
         self._values: dict[str, Any] = {}
         with suppress(OSError, ValueError, TypeError):
             self._values.update(json.loads(self._file.read_bytes()))
@@ -30,7 +32,11 @@ class Preferences:
         if self._values.get(key) == value:
             return
         self._values[key] = value
-        with suppress(OSError):
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._file) as aside:
-                aside.write_text(json.dumps(self._values, indent=1), encoding="utf-8")
+        self._writer.submit(self._write, json.dumps(self._values, indent=1))  # a busy disk holds nobody up
+
+    def flush(self) -> None:
+        self._writer.submit(lambda: None).result()
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError), replacing(self._file) as aside:
+            aside.write_text(text, encoding="utf-8")

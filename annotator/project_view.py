@@ -17,7 +17,7 @@ TABS = {
     "Dataset": ("annotator.dataset_tab.tab", "DatasetTab"),
     "Train": ("annotator.train_tab.tab", "TrainTab"),
 }
-"""Each is a widget made from the workspace. Its `commands`, if it has any, are listed in the menus and the help."""
+"""Each is a widget made from the workspace. The menus and the help list any `commands` and `pointer_help` it has."""
 
 
 class ProjectView(QWidget):
@@ -42,6 +42,10 @@ class ProjectView(QWidget):
     def commands(self) -> list[Command]:
         """Those of the tab in front."""
         return list(getattr(self._built.get(self.workspace.tab), "commands", ()))
+
+    @property
+    def pointer_help(self) -> list[tuple[str, str]]:
+        return list(getattr(self._built.get(self.workspace.tab), "pointer_help", ()))
 
     def show_tab(self, title: str) -> QWidget:
         index = list(TABS).index(title)

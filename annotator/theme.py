@@ -54,11 +54,22 @@ QPushButton[role="primary"]:focus { border-color: $text; }
 QPushButton[role="quiet"] { background: transparent; border-color: transparent; color: $accent; padding: 3px 8px; }
 QPushButton[role="quiet"]:hover, QPushButton[role="quiet"]:focus { border-color: $line; }
 QPushButton:disabled { background: transparent; border-color: $line; color: $muted; }
-QLineEdit, QComboBox { background: $panel; border: 1px solid $line; border-radius: 6px; padding: 5px 8px; }
-QLineEdit:focus, QComboBox:focus { border-color: $accent; }
+QLineEdit, QComboBox, QAbstractSpinBox { background: $panel; border: 1px solid $line; border-radius: 6px; padding: 5px 8px; }
+QLineEdit:focus, QComboBox:focus, QAbstractSpinBox:focus { border-color: $accent; }
 QComboBox { padding-right: 12px; }
 QComboBox::drop-down { border: none; width: 22px; }
 QComboBox::down-arrow { image: url("$icons/chevron.svg"); width: 10px; height: 10px; }
+QAbstractSpinBox::up-button, QAbstractSpinBox::down-button { border: none; width: 20px; }
+QAbstractSpinBox::up-arrow { image: url("$icons/chevron-up.svg"); width: 8px; height: 8px; }
+QAbstractSpinBox::down-arrow { image: url("$icons/chevron.svg"); width: 8px; height: 8px; }
+QCheckBox::indicator, QListView::indicator {
+    width: 13px; height: 13px; background: $panel; border: 1px solid $muted; border-radius: 3px;
+}
+QCheckBox::indicator:checked, QListView::indicator:checked {
+    background: #1f66d0; border-color: #1f66d0; image: url("$icons/tick.svg");
+}
+QCheckBox::indicator:focus { border-color: $text; }
+QCheckBox::indicator:disabled { border-color: $line; }
 QTabWidget::pane { border: none; border-top: 1px solid $line; }
 QTabBar::tab { padding: 8px 18px; color: $muted; border: none; border-bottom: 2px solid transparent; }
 QTabBar::tab:hover { color: $text; }

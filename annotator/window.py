@@ -141,6 +141,7 @@ class MainWindow(QMainWindow):
             return
         self.tasks.close()
         self.preferences.set("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+        self.preferences.flush()
 
     def _author(self) -> str:
         if self.welcome and self.welcome.author:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QHideEvent, QShortcut, QShowEvent
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from annotator.annotate.caption import Caption
@@ -19,6 +19,7 @@ from annotator.annotate.scope import ALL, FILTERS, FLAGGED, Scope
 from annotator.annotate.verdicts import image_commands
 from annotator.annotate.walk import AHEAD, BEHIND, Walk
 from annotator.canvas import Canvas
+from annotator.canvas_commands import POINTER_HELP
 from annotator.commands import Command, bind
 from annotator.editing.undo import Step
 from annotator.hint_bar import HintBar
@@ -32,10 +33,13 @@ _REMEMBER_MILLISECONDS = 2000
 
 
 class AnnotateTab(QWidget):
+    pointer_help = POINTER_HELP
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self._place_key = f"place in {workspace.store.folder}"
+        self.place_key = f"place in {workspace.store.folder}"
+        self._overtaken = False  # work in another tab has put the queue out of date
         scope, resume_at = self._remembered()
         self.walk = Walk(workspace, scope, self)
         self.canvas, self.caption, self.list = Canvas(workspace), Caption(), QueueList()
@@ -54,12 +58,7 @@ class AnnotateTab(QWidget):
         self._remember = QTimer(
             self, singleShot=True, interval=_REMEMBER_MILLISECONDS, timeout=self._save_place
         )
-        QShortcut(
-            Qt.Key.Key_Escape,
-            self.filters.search,
-            self.canvas.setFocus,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        bind(self.filters.search, [Command("Back to the image", ("Esc",), self.canvas.setFocus)])
         self.walk.moved.connect(self._show_sheet)
         self.walk.changed.connect(self._show_around)
         self.canvas.changed.connect(self._show_state)
@@ -67,6 +66,7 @@ class AnnotateTab(QWidget):
         self.filters.chosen.connect(self.begin)
         self.filters.finished.connect(self.canvas.setFocus)
         self.progress.counted.connect(self._show_ending)
+        workspace.edited.connect(self._note_edits)
         workspace.stepped.connect(self._show_step)
         workspace.images_requested.connect(self._show_listed)
         workspace.databases_changed.connect(self._databases_changed)
@@ -93,7 +93,12 @@ class AnnotateTab(QWidget):
             HistoryDialog(self.workspace, self, self.canvas.sheet).open()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.walk.pause(False)
+        walk = self.walk
+        if self._overtaken and walk.scope.to_do:
+            begun = walk.sheet and (walk.sheet.standing.draft or not walk.scope.triaged)
+            walk.begin(walk.scope, walk.queue.current if begun else None)
+        self._overtaken = False
+        walk.pause(False)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.walk.pause(True)
@@ -181,6 +186,9 @@ class AnnotateTab(QWidget):
 
         AddDialog(self.workspace, self).open()
 
+    def _note_edits(self) -> None:
+        self._overtaken = not self.isVisible()
+
     def _show_step(self, step: Step) -> None:
         if self.isVisible():
             self.walk.visit(step.image_ids[0])
@@ -202,7 +210,7 @@ class AnnotateTab(QWidget):
         return database_id in (None, *(database.id for database in self.workspace.databases))
 
     def _remembered(self) -> tuple[Scope, int | None]:
-        name, database, image_id = self.workspace.preferences.get(self._place_key, (None, None, None))
+        name, database, image_id = self.workspace.preferences.get(self.place_key, (None, None, None))
         if name in FILTERS and self._exists(database):
             return Scope(self.workspace.author, name, database), image_id
         return Scope(self.workspace.author), None
@@ -211,5 +219,5 @@ class AnnotateTab(QWidget):
         scope = self.walk.scope
         if not (scope.listed or scope.search):
             self.workspace.preferences.set(
-                self._place_key, [scope.filter, scope.database, self.walk.queue.current]
+                self.place_key, [scope.filter, scope.database, self.walk.queue.current]
             )

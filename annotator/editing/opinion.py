@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from annotator.editing.sheet import Sheet
 from dataset.boxes import Mark, Region
-from dataset.revisions import LABEL_VERDICTS, Revision, State, Verdict, in_force
+from dataset.revisions import LABEL_VERDICTS, OPINION_NOTE, Revision, State, Verdict, in_force
 
 
 class OpinionSheet(Sheet):
@@ -20,7 +20,9 @@ class OpinionSheet(Sheet):
         for revision in reversed(in_force(self.history)):
             if revision.verdict == Verdict.OPINION_WANTED:
                 break
-            if revision.author == self.author and revision.verdict in (Verdict.DRAFT, Verdict.SECOND_OPINION):
+            if revision.author == self.author and (
+                revision.note == OPINION_NOTE or revision.verdict == Verdict.SECOND_OPINION
+            ):
                 return revision
         return None
 
@@ -36,7 +38,9 @@ class OpinionSheet(Sheet):
         marks: Iterable[Mark] = (),
         regions: Iterable[Region] = (),
         merge: bool = False,
+        note: str = "",
     ) -> None:
+        verdict = Verdict.SECOND_OPINION if verdict in LABEL_VERDICTS else verdict
         super()._say(
-            title, Verdict.SECOND_OPINION if verdict in LABEL_VERDICTS else verdict, marks, regions, merge
+            title, verdict, marks, regions, merge, OPINION_NOTE if verdict == Verdict.DRAFT else note
         )

@@ -211,9 +211,12 @@ class Sheet:
         marks: Iterable[Mark] = (),
         regions: Iterable[Region] = (),
         merge: bool = False,
+        note: str = "",
     ) -> None:
         owned = [mark._replace(origin=mark.origin or Origin.ACCEPTED, score=None) for mark in marks]
-        revision = self.image.revise(self.history, self.author, verdict, owned, regions, blind=self.blind)
+        revision = self.image.revise(
+            self.history, self.author, verdict, owned, regions, blind=self.blind, note=note
+        )
         self.history.append(revision)
         self._read()
         self._record(title, [revision], merge)

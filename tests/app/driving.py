@@ -1,7 +1,7 @@
 """Using the window as a person does."""
 
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -38,3 +38,86 @@ def drag(canvas, path, modifier=Qt.KeyboardModifier.NoModifier, button=Qt.MouseB
     QTest.mouseMove(canvas, (start + end) / 2)
     QTest.mouseMove(canvas, end)
     QTest.mouseRelease(canvas, button, modifier, end)
+
+
+def annotating(qtbot, window):
+    """The Annotate tab, once it has caught up and shows an image, a problem or the end."""
+    tab = window.view.show_tab("Annotate")
+
+    def shown():
+        waits = tab.canvas.sheet and not (tab.canvas.ready or tab.canvas.problem)
+        return tab.walk.idle and not waits and window.workspace.tasks.idle
+
+    settle(qtbot, window)
+    qtbot.waitUntil(shown, timeout=60_000)
+    return tab
+
+
+def click(widget, point=None):
+    """On a canvas, at a point of the image."""
+    at = widget.to_screen.map(QPointF(*point)).toPoint() if point else widget.rect().center()
+    QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=at)
+
+
+def choose(box, text):
+    box.setCurrentIndex(box.findText(text))
+    box.activated.emit(box.currentIndex())
+
+
+def drop(window, *paths):
+    data, copy = QMimeData(), Qt.DropAction.CopyAction
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    how = (
+        copy | Qt.DropAction.MoveAction,
+        data,
+        Qt.MouseButton.LeftButton,
+        Qt.KeyboardModifier.ShiftModifier,
+    )
+    QApplication.sendEvent(window, QDragEnterEvent(QPointF(300, 300), *how))
+    event = QDropEvent(QPointF(300, 300), *how)
+    QApplication.sendEvent(window, event)
+    assert event.dropAction() == copy
+
+
+class Volunteer:
+    """Works in the Annotate tab, and waits for the window after each input."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.tab = annotating(qtbot, window)
+        self.canvas = self.tab.canvas
+
+    @property
+    def path(self):
+        return self.canvas.sheet and self.canvas.sheet.image.path
+
+    @property
+    def boxes(self):
+        return sorted((str(mark.region), tuple(mark.box)) for mark in self.canvas.sheet.marks)
+
+    @property
+    def caption(self):
+        return f"{self.tab.caption.guidance.state}: {self.tab.caption.guidance.advice}"
+
+    def wait(self):
+        annotating(self.qtbot, self.window)
+
+    def reload(self):
+        """After the store was changed behind the window's back."""
+        self.window.workspace.reload()
+        self.tab.begin(self.tab.walk.scope)
+        self.wait()
+
+    def press(self, *keys):
+        for key in keys:
+            press(self.window, key)
+            self.wait()
+
+    def drag(self, *paths, **options):
+        for path in paths:
+            drag(self.canvas, path, **options)
+            self.wait()
+
+    def filter(self, name):
+        choose(self.tab.filters.filter, name)
+        self.wait()

@@ -1,0 +1,163 @@
+"""Drives Ocubox's window for `benchmarks.interaction`, and prints what it timed as JSON.
+
+Arguments: PROJECT, then `launch`, `browse`, `add FOLDER`, `confirm DATABASE...` or `prefill DATABASE...`.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtTest import QTest
+
+import ocubox.cli  # noqa: F401 - a real launch pays for it
+from annotator import launch
+from annotator.canvas import Canvas
+from annotator.preferences import Preferences
+from benchmarks.interaction_peer import PAUSE, peak_megabytes
+from dataset import labels
+
+STEPS = 60
+painted = {"sheet": None, "at": 0.0}
+saved_at = [0.0]
+
+
+def watch() -> None:
+    """Note when a new image has been painted, and when an edit has been committed."""
+    paint, append = Canvas.paintEvent, labels.append
+
+    def paint_and_note(canvas, event):
+        paint(canvas, event)
+        if canvas.ready and canvas.sheet is not painted["sheet"]:
+            painted.update(sheet=canvas.sheet, at=time.time())
+
+    def append_and_note(*arguments, **options):
+        count = append(*arguments, **options)
+        saved_at[0] = time.time()
+        return count
+
+    Canvas.paintEvent, labels.append = paint_and_note, append_and_note
+
+
+def idle(milliseconds: int) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def wait(done: Callable[[], object], every: int = 2) -> None:
+    deadline = time.time() + 3600
+    while not done():
+        if time.time() > deadline:
+            raise TimeoutError
+        idle(every)
+
+
+def until_image(action: Callable[[], object]) -> float:
+    began = time.time()
+    action()
+    wait(lambda: painted["at"] > began)
+    return painted["at"] - began
+
+
+def add(window, folder: str) -> dict:
+    seconds = until_image(partial(window.add_folder, Path(folder)))
+    beats = []
+    wait(lambda: beats.append(time.time()) or not window.workspace.tasks.running, 10)
+    return {"seconds": seconds, "stall": max((b - a for a, b in pairwise(beats)), default=0)}
+
+
+def confirm(window, *names: str) -> dict:
+    tab, figures = window.view.show_tab("Annotate"), {}
+    for name in names:
+        until_image(partial(choose, tab.filters.database, name))
+        idle(1000)
+        figures[name] = []
+        for _ in range(STEPS):
+            idle(PAUSE)
+            if not tab.canvas.sheet.marks or tab.canvas.sheet.missing:
+                raise RuntimeError(f"{tab.canvas.sheet.path} lacks a proposed box")
+            began = time.time()
+            QTest.keyClick(tab.canvas, Qt.Key.Key_Return)
+            wait(lambda began=began: min(painted["at"], saved_at[0]) > began, 20)
+            figures[name].append(max(painted["at"], saved_at[0]) - began)
+    return figures | {"megabytes": peak_megabytes()}
+
+
+def choose(box, text: str) -> None:
+    box.setCurrentIndex(box.findText(text))
+    box.activated.emit(box.currentIndex())
+
+
+def browse(window) -> dict:
+    from annotator.annotate.scope import FILTERS
+    from annotator.project_view import TABS
+
+    tab = window.view.show_tab("Annotate")
+
+    def until_answer(action: Callable[[], object]) -> float:
+        idle(400)
+        began = time.time()
+        action()
+        wait(lambda: painted["at"] > began or tab.ending.isVisible())
+        return (painted["at"] if painted["at"] > began else time.time()) - began
+
+    def until_tab(title: str) -> float:
+        idle(1500)
+        began = time.time()
+        window.view.show_tab(title)
+        window.repaint()
+        return time.time() - began
+
+    def search(text: str) -> None:
+        tab.filters.search.setText(text)
+        tab.filters.search.textEdited.emit(text)
+
+    idle(3000)
+    filters = {name: until_answer(partial(choose, tab.filters.filter, name)) for name in FILTERS}
+    databases = [
+        until_answer(partial(choose, tab.filters.database, name)) for name in ("large", "All databases")
+    ]
+    searches = [until_answer(partial(search, text)) for text in ("s000", "eye00000777", "no such name")]
+    first, again = ({title: until_tab(title) for title in [*TABS][::-1]} for _ in range(2))
+    steps = {
+        "Filter, the slowest": max(*filters.values(), *databases),
+        "Search, the slowest": max(searches),
+        "Tab, the slowest first visit": max(first.values()),
+        "Tab, the slowest later visit": max(again.values()),
+    }
+    return {"steps": steps, "detail": [filters, databases, searches, first, again]}
+
+
+def main(project: Path, mode: str, *arguments: str) -> dict:
+    watch()
+    preferences = Preferences()
+    preferences.set("prefill", mode != "confirm")
+    preferences.flush()
+    if mode == "add":
+        from dataset.project import create_project
+
+        create_project(project).close()
+    window = launch.start(project)
+    window.showMaximized()
+    if mode == "add":
+        idle(1000)
+    else:
+        wait(lambda: painted["at"])
+    if mode == "launch":
+        figures = {"seconds": painted["at"] - float(os.environ["BEGAN"])}
+    else:
+        figures = {"add": add, "browse": browse, "confirm": confirm, "prefill": confirm}[mode](
+            window, *arguments
+        )
+    window.close()
+    return figures
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(Path(sys.argv[1]), *sys.argv[2:])))
