@@ -54,7 +54,9 @@ QPushButton[role="primary"]:focus { border-color: $text; }
 QPushButton[role="quiet"] { background: transparent; border-color: transparent; color: $accent; padding: 3px 8px; }
 QPushButton[role="quiet"]:hover, QPushButton[role="quiet"]:focus { border-color: $line; }
 QPushButton:disabled { background: transparent; border-color: $line; color: $muted; }
-QLineEdit, QComboBox, QAbstractSpinBox { background: $panel; border: 1px solid $line; border-radius: 6px; padding: 5px 8px; }
+QLineEdit, QComboBox, QAbstractSpinBox {
+    background: $panel; border: 1px solid $line; border-radius: 6px; padding: 5px 8px;
+}
 QLineEdit:focus, QComboBox:focus, QAbstractSpinBox:focus { border-color: $accent; }
 QComboBox { padding-right: 12px; }
 QComboBox::drop-down { border: none; width: 22px; }

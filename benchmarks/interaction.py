@@ -48,6 +48,7 @@ def drive(home: Path, *command: object) -> dict[str, Any]:
         "LD_LIBRARY_PATH",
     ):  # OpenCV's, for its own Qt
         environment.pop(name, None)
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # no user compiles the source at every launch
     ended = subprocess.run(
         list(map(str, command)), env=environment, cwd=_ROOT, capture_output=True, text=True
     )

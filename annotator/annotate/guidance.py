@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from annotator.editing.opinion import OpinionSheet
+from annotator.editing.placing import other_region
 from annotator.editing.sheet import Sheet
+from dataset.boxes import Region
 from dataset.revisions import State
 
 
@@ -51,6 +53,12 @@ def guide(sheet: Sheet, expects_proposal: bool) -> Guidance:
     return Guidance(*state_of(sheet), _advice(sheet, expects_proposal))
 
 
+def lack(sheet: Sheet, missing: Region) -> str:
+    if any(mark.region == missing for mark in sheet.marks):
+        return f"One {other_region(missing)} box has no {missing} box that goes with it."
+    return f"There is no {missing} box yet."
+
+
 def _advice(sheet: Sheet, expects_proposal: bool) -> str:
     standing, opinion = sheet.standing, isinstance(sheet, OpinionSheet)
     if sheet.settled:
@@ -58,8 +66,8 @@ def _advice(sheet: Sheet, expects_proposal: bool) -> str:
     if standing.state in _STRANGE and not standing.draft:
         return _STRANGE[standing.state][1]
     if sheet.marks:
-        if sheet.missing:
-            return f"Now drag the {sheet.missing} box."
+        if missing := sheet.missing:
+            return f"{lack(sheet, missing)} Drag one."
         if standing.draft:
             return "Press Enter when the boxes are right."
         return "Press Enter if the boxes are right. If not, drag an edge, or draw the box afresh."

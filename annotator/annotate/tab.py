@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from annotator.annotate.caption import Caption
 from annotator.annotate.ending import Ending, Way
 from annotator.annotate.filter_bar import FilterBar
-from annotator.annotate.guidance import Guidance, guide, state_of
+from annotator.annotate.guidance import Guidance, guide
 from annotator.annotate.instructions import InstructionsPanel
 from annotator.annotate.progress import ProgressLine
 from annotator.annotate.queue_list import QueueList
@@ -22,6 +22,7 @@ from annotator.canvas import Canvas
 from annotator.canvas_commands import POINTER_HELP
 from annotator.commands import Command, bind
 from annotator.editing.undo import Step
+from annotator.frames import FolderGone
 from annotator.hint_bar import HintBar
 from annotator.review.advice import Advice
 from annotator.widgets import column, label, row
@@ -40,6 +41,7 @@ class AnnotateTab(QWidget):
         self.workspace = workspace
         self.place_key = f"place in {workspace.store.folder}"
         self._overtaken = False  # work in another tab has put the queue out of date
+        self._folder_gone = False
         scope, resume_at = self._remembered()
         self.walk = Walk(workspace, scope, self)
         self.canvas, self.caption, self.list = Canvas(workspace), Caption(), QueueList()
@@ -127,8 +129,18 @@ class AnnotateTab(QWidget):
         if sheet is None:
             self.caption.say(Guidance("", "muted", ""))
         elif self.canvas.problem:
-            self.caption.say(Guidance(*state_of(sheet), "This image cannot be shown. Press D to skip it."))
+            self._folder_gone = isinstance(self.canvas.problem, FolderGone)
+            advice = (
+                "Waiting for the images."
+                if self._folder_gone
+                else "Press D to skip it, or X to set it aside."
+            )
+            self.caption.say(Guidance("Not shown", "bad", advice))
         else:
+            if self._folder_gone and self.canvas.ready:
+                self._folder_gone = False
+                self.workspace.prefiller.restart()
+                self.walk.sort()
             self.caption.say(guide(sheet, self.workspace.prefiller.expects(sheet.image)))
         self.hints.refresh()
         if self.walk.idle:

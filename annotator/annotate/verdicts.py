@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from annotator.annotate.guidance import lack
 from annotator.commands import Command
 from annotator.editing.opinion import OpinionSheet
 from annotator.editing.sheet import Sheet
@@ -38,11 +39,9 @@ def image_commands(tab: "AnnotateTab") -> list[Command]:
             walk.step(1)
         elif not sheet().marks:
             tab.warn("There is no box yet. Drag one, or press N if the image shows no eye.")
-        elif sheet().missing and warned != (sheet(), sheet().marks):
+        elif (missing := sheet().missing) and warned != (sheet(), sheet().marks):
             warned = sheet(), sheet().marks
-            tab.warn(
-                f"There is no {sheet().missing} box. Drag one, or press Enter again if none can be seen."
-            )
+            tab.warn(f"{lack(sheet(), missing)} Drag one, or press Enter again if none can be seen.")
         else:
             say(Sheet.confirm)
 

@@ -79,10 +79,7 @@ def test_add_prefill_correct_confirm_kill_reopen_and_export(qtbot, request, home
         )
         for _, found in sorted(voc.annotations.items())
     ]
-    # supervision takes 1 from the maxima as well, which are inclusive in VOC
-    assert read == [
-        [(region, (a, b, c - 1, d - 1)) for region, (a, b, c, d) in boxes] for boxes in expected.values()
-    ]
+    assert read == list(expected.values())
 
 
 def export(qtbot, window, kind, out):
