@@ -9,6 +9,7 @@ import orjson
 from dataset.boxes import REGIONS, Box, Mark, Origin, Region
 from dataset.revisions import Revision, Verdict
 
+_new = tuple.__new__  # twice as fast as calling a named tuple's class
 _REGIONS = {region.value: region for region in Region}
 _ORIGINS = {None: None} | {origin.value: origin for origin in Origin}
 
@@ -23,19 +24,11 @@ def pack_marks(marks: Iterable[Mark]) -> str:
 
 
 def unpack_marks(text: str) -> tuple[Mark, ...]:
-    return tuple(
-        [
-            Mark(
-                _REGIONS[region],
-                Box(x1, y1, x2, y2),
-                _ORIGINS[origin],
-                model,
-                score,
-                Box(*tight) if tight else None,
-            )
-            for region, x1, y1, x2, y2, origin, model, score, *tight in orjson.loads(text)
-        ]
-    )
+    marks = []
+    for row in orjson.loads(text):
+        box, tight = _new(Box, row[1:5]), Box(*row[8:]) if len(row) > 8 else None
+        marks.append(_new(Mark, (_REGIONS[row[0]], box, _ORIGINS[row[5]], row[6], row[7], tight)))
+    return tuple(marks)
 
 
 @cache

@@ -73,20 +73,21 @@ class Image(NamedTuple):
         note: str = "",
     ) -> Revision:
         """A new revision by someone who has seen `history`. Its boxes become whole pixels of this image."""
-        snapped = snap_marks(marks, self.size)
-        if any(mark.origin is None for mark in snapped):
-            raise ValueError("A proposal is not a label: give each box its origin.")
-        spoken = tuple(sorted({*regions, *(mark.region for mark in snapped)}))
+        snapped, spoken = snap_marks(marks, self.size), set(regions)
+        for mark in snapped:
+            if mark.origin is None:
+                raise ValueError("A proposal is not a label: give each box its origin.")
+            spoken.add(mark.region)
         return Revision(
             new_id(),
             self.id,
             self.hash,
-            heads(history),
+            heads(history) if history else (),
             author,
             time.time(),
             verdict,
             snapped,
-            spoken,
+            tuple(sorted(spoken)),
             blind,
             undoes,
             note,

@@ -95,7 +95,7 @@ class Standing(NamedTuple):
     def origin(self) -> Origin | None:
         """Of the box that took the most work."""
         origins = {mark.origin for mark in self.marks}
-        return next((origin for origin in _MOST_WORK_FIRST if origin in origins), None)
+        return next(filter(origins.__contains__, _MOST_WORK_FIRST), None)
 
 
 def new_id() -> str:

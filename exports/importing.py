@@ -1,6 +1,6 @@
 """Importing labels into a project."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ from exports.matching import match_statements
 from exports.options import ImportOptions
 from exports.reading import read_labels
 from exports.statements import Statement, fold
+
+
+_NO_REGIONS: Set[Region] = frozenset()
 
 
 @no_collection()
@@ -136,7 +139,7 @@ def _revise(
     entry: Entry, history: Sequence[Revision], claim: Claim, note: str, replace: bool, report: ImportReport
 ) -> Revision | None:
     regions = _differing(claim, entry)
-    theirs = _made_in_app(entry, history) if history else set()
+    theirs = _made_in_app(entry, history) if history else _NO_REGIONS
     if not theirs.isdisjoint(regions):
         if replace:
             report.replaced += 1
@@ -146,7 +149,7 @@ def _revise(
             regions = [region for region in regions if region not in theirs] if _has_boxes(claim) else []
     if not regions:
         return None
-    if entry.state == State.NO_EYE and (replace or not theirs):
+    if history and entry.state == State.NO_EYE and (replace or not theirs):
         regions = list(claim)  # "no eye" ends for every region as soon as anything later is said
     marks = [mark for region in REGIONS if region in regions for mark in claim[region]]
     no_eye = not marks and len(regions) == len(REGIONS)
