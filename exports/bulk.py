@@ -1,8 +1,10 @@
-"""What importing and exporting share."""
+"""Keeping the garbage collector out of bulk work."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from dataset.words import counted as counted
 
 
 @contextmanager
@@ -15,8 +17,3 @@ def no_collection() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("x") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"

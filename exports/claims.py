@@ -44,7 +44,7 @@ def gather(
             fitting = fitting or statement
             if statement.is_proposal:
                 claims.proposals[image_id] = _proposal(statement, image, classes, report)
-            else:
+            elif statement.speaks_of_boxes:
                 said.append((statement, _claim(statement, image, classes, report)))
         claim = said[0][1] if len(said) == 1 else _join(said, report)
         if claim is None or not fitting:

@@ -94,7 +94,7 @@ def write(items: Iterable[Item]) -> Files:
 def read(file: Path) -> list[Statement]:
     text = read_text(file, MAX_TABLE_BYTES)
     missing, delimiter, line, header = _find_header(text)
-    if missing:
+    if missing and not _has_only_facts(header):
         raise BadLabelFile(
             file, f"it has no column {', '.join(missing)}; give it the header {','.join(BOX_COLUMNS)}"
         )
@@ -119,6 +119,12 @@ class _Header(NamedTuple):
 
 def has_header(text: str) -> bool:
     return not _find_header(text).missing
+
+
+def _has_only_facts(header: Sequence[str]) -> bool:
+    """It lists images with their subjects or splits, and says nothing of boxes."""
+    found = _columns(header).keys()
+    return found & set(BOX_COLUMNS) == {"image"} and bool(found & {"subject", "split"})
 
 
 def _find_header(text: str) -> _Header:
@@ -156,10 +162,11 @@ class _Sheet:
     def __init__(self, header: list[str], delimiter: str) -> None:
         columns = _columns(header)
         self._header = header
-        self._sized = "x2" not in columns
+        self._sized = "x1" in columns and "x2" not in columns
         names = [*COLUMNS[:4], "width", "height", *COLUMNS[6:]] if self._sized else COLUMNS
         self._places = [columns.get(name, len(header)) for name in names]
-        self._predictions = "score" in columns and tuple(header) != COLUMNS
+        self._predictions = {"class", "score"} <= columns.keys() and tuple(header) != COLUMNS
+        self._has_boxes = "class" in columns
         self._found: dict[tuple[str, str], Statement] = {}
         self._decimal_marks = {{",": ".", ";": ","}.get(delimiter, "")}
         self._unsure: dict[str, tuple[int, str]] = {}
@@ -186,6 +193,7 @@ class _Sheet:
         key = _from_text(database), forward(_from_text(image))
         if (statement := self._found.get(key)) is None:
             statement = self._found[key] = Statement(key[1], (key[1],), database=key[0] or None)
+            statement.speaks_of_boxes = self._has_boxes
         certainty = None if score.casefold() in _NOTHING else _score(score)
         if corners:
             statement.shapes.append(Shape(name, corners, certainty))

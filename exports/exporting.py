@@ -11,8 +11,9 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Entry, Split
 from dataset.releases import moved_since, release_contents
 from dataset.store import Store
+from dataset.words import counted
 from exports import coco, csv_format, voc, yolo
-from exports.bulk import counted, no_collection
+from exports.bulk import no_collection
 from exports.choosing import Choice, choose
 from exports.destination import publish
 from exports.items import Files
@@ -61,7 +62,11 @@ def export(store: Store, out: Path, options: ExportOptions, progress: Progress =
     if options.splits and not any(entry.image.split for entry in found):
         raise OcuboxError("No image has a split yet; make one with: ocubox split PROJECT")
     manifest = Manifest(options.format, options.release, {}, facts_of(items, options.format))
-    published = publish(out, _files(choice, options, progress), manifest, roots)
+    try:
+        published = publish(out, _files(choice, options, progress), manifest, roots)
+    except OSError as error:
+        cause, remedy = str(error.strerror or error).lower(), "choose a folder that is writable and has room"
+        raise OcuboxError(f"Cannot export to {out} ({cause}); {remedy}.") from error
 
     notes = _notes(choice, options)
     if published.replaced:

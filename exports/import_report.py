@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from dataset.boxes import Region
-from exports.bulk import counted
+from dataset.words import counted
 from exports.classes import describe_unmapped
 
 

@@ -22,7 +22,6 @@ from exports.options import ImportOptions
 from exports.reading import read_labels
 from exports.statements import Statement, fold
 
-
 _NO_REGIONS: Set[Region] = frozenset()
 
 

@@ -48,6 +48,8 @@ class Statement:
     """The regions that it speaks for, boxes or not, if the file says."""
     only_class: str | None = None
     """The one class that it speaks for, if it is a mask."""
+    speaks_of_boxes: bool = True
+    """False if it only gives a subject or a split."""
     confidence: float | None = None
     """Set if the file says that it is a proposal."""
     model: str | None = None

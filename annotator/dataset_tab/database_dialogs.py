@@ -15,7 +15,7 @@ from dataset.errors import OcuboxError
 from dataset.maintenance import relink, remove_database, work_in
 from dataset.progress import Progress
 from dataset.records import Database
-from exports.bulk import counted
+from dataset.words import counted
 from prefill.calibration import follow_model
 from prefill.detector import DAUGMAN
 from prefill.fill import BUNDLED, FillReport, prefill

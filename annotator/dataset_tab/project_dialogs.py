@@ -13,7 +13,7 @@ from dataset.databases import list_databases
 from dataset.forgetting import Erasure, find_subject
 from dataset.releases import create_release
 from dataset.splits import DEFAULT_RATIOS, split
-from exports.bulk import counted
+from dataset.words import counted
 from training.consent import withdraw
 
 

@@ -11,7 +11,7 @@ from annotator.dataset_tab.work import start, start_change, tell
 from annotator.widgets import STRETCH, ask, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset.releases import Difference, Release, compare_releases, delete_release, list_releases
-from exports.bulk import counted
+from dataset.words import counted
 
 
 class ReleasesPage(LivePage):

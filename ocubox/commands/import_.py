@@ -16,7 +16,11 @@ from ocubox.terminal import database_option, progress_bar, project_argument, war
     help="The default is to recognise it.",
 )
 @click.option(
-    "--class", "classes", multiple=True, metavar="THEIRS=OURS", help="Map a class. Can be repeated."
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="THEIRS=OURS",
+    help="OURS is a region or none. Repeatable.",
 )
 @click.option("--preview", is_flag=True, help="Say what would happen, and write nothing.")
 @click.option("--replace", is_flag=True, help="Replace labels made in the app too. They stay in the history.")

@@ -55,15 +55,17 @@ def test_source_images_are_never_written_among(store, tmp_path, out):
     assert tree(tmp_path / "set") == before
 
 
-@pytest.mark.parametrize("failure", [Cancelled(), OSError(errno.ENOSPC, "No space left on device")])
-def test_a_failed_export_leaves_the_earlier_one(labelled, tmp_path, failure):
+@pytest.mark.parametrize(
+    ("failure", "raised"), [(Cancelled(), Cancelled), (OSError(errno.ENOSPC, "No space left"), OcuboxError)]
+)
+def test_a_failed_export_leaves_the_earlier_one(labelled, tmp_path, failure, raised):
     def fail(step, done, total):
         if step == "Copying images" and done == total:
             raise failure
 
     dump(labelled, tmp_path / "to/out", "csv")
     before = tree(tmp_path / "to")
-    with pytest.raises(type(failure)):
+    with pytest.raises(raised):
         export(labelled, tmp_path / "to/out", ExportOptions("voc", images=True), fail)
     assert tree(tmp_path / "to") == before
 

@@ -108,6 +108,12 @@ def test_subjects_and_splits_are_taken_but_a_split_never_moves(project, images, 
     assert report.split_conflicts == ["a.jpg is in val, and the file says test"]
 
 
+def test_a_table_of_subjects_alone_touches_no_label(project, images, tmp_path):
+    load(project, write(tmp_path / "x.csv", "Our volunteers\nfile;width;Subject ID\na.jpg;64;007\n"))
+    entry = entry_of(project, images["a.jpg"])
+    assert (entry.state, entry.image.subject) == (State.TODO, "007")
+
+
 def test_the_same_name_in_two_folders_is_never_guessed(store, tmp_path, table):
     add_images(store, tmp_path / "eyes", ["a/001.jpg", "b/001.jpg", "b/002.jpg"])
     report = load(store, table("001.jpg", "a/002.jpg", "D:\\old\\b\\001.png"))
