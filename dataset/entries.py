@@ -29,6 +29,7 @@ _ENTRIES = select(*(images.c[name] for name in _COLUMNS))
 _BY_ID = _ENTRIES.where(images.c.id.in_(bindparam("ids", expanding=True)))
 _STATES = {state.value: state for state in State}
 _PAGE = 5000
+_FEW_NAMED = 2000
 HELD = or_(holds.c.until.is_(None), holds.c.until > func.now())
 """True of a hold that has not run out."""
 
@@ -100,6 +101,11 @@ def page(
     if after is not None:
         query = query.where(images.c.id < after if backwards else images.c.id > after)
     with store.read() as connection:
+        if selection.search and not store.on_server:
+            # Reading the index of paths alone is four times as quick. SQLite's LIKE ignores case by itself.
+            named = images.c.path.contains(selection.search.replace("\\", "/"), autoescape=True)
+            ids = connection.scalars(select(images.c.id).where(named).limit(_FEW_NAMED)).all()
+            query = query.where(images.c.id.in_(ids)) if len(ids) < _FEW_NAMED else query
         return [_entry(row) for row in connection.execute(query.limit(count)).all()]
 
 

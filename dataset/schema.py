@@ -16,10 +16,13 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    text,
     true,
 )
 
 metadata = MetaData()
+
+_UNREADABLE, _AUTHORED = text("problem IS NOT NULL"), text("author IS NOT NULL")
 
 settings = Table(
     "settings",
@@ -84,6 +87,11 @@ images = Table(
     Index("images_waiting", "waits", "id"),
     Index("images_by_confidence", "state", "confidence"),
     Index("images_by_database", "database_id", "id"),
+    # Each holds only the few images that its filter finds. SQLite uses one if a query has its very words.
+    Index("images_drafted", "id", sqlite_where=text("drafted = 1"), postgresql_where=text("drafted")),
+    Index("images_flagged", "id", sqlite_where=text("flagged = 1"), postgresql_where=text("flagged")),
+    Index("images_unreadable", "id", sqlite_where=_UNREADABLE, postgresql_where=_UNREADABLE),
+    Index("images_by_author", "author", "id", sqlite_where=_AUTHORED, postgresql_where=_AUTHORED),
     Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
     sqlite_autoincrement=True,
 )

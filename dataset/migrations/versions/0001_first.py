@@ -1,5 +1,7 @@
 """The first schema."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -49,6 +51,10 @@ def upgrade() -> None:
         sa.Index("images_waiting", "waits", "id"),
         sa.Index("images_by_confidence", "state", "confidence"),
         sa.Index("images_by_database", "database_id", "id"),
+        sa.Index("images_drafted", "id", **_where("drafted = 1", "drafted")),
+        sa.Index("images_flagged", "id", **_where("flagged = 1", "flagged")),
+        sa.Index("images_unreadable", "id", **_where("problem IS NOT NULL")),
+        sa.Index("images_by_author", "author", "id", **_where("author IS NOT NULL")),
         sa.Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
         sqlite_autoincrement=True,
     )
@@ -96,6 +102,10 @@ def upgrade() -> None:
 
 def _owner(column: str) -> sa.ForeignKey:
     return sa.ForeignKey(column, ondelete="CASCADE")
+
+
+def _where(sqlite: str, postgresql: str | None = None) -> dict[str, Any]:
+    return {"sqlite_where": sa.text(sqlite), "postgresql_where": sa.text(postgresql or sqlite)}
 
 
 def _image_facts() -> list[sa.Column]:
