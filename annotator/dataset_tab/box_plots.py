@@ -1,13 +1,12 @@
 """The sizes and positions of a database's boxes, where an outlier is a click away."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from annotator.dataset_tab.plot import Plot
 from annotator.painting import REGION_COLOURS
@@ -28,10 +27,12 @@ class BoxPlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.sizes = Plot("Box width, % of the image", "Box height, %")
-        self.positions = Plot("Box centre, % from the left", "Box centre, % from the top")
+        self.positions = Plot("Box centre, % from the left", "% from the top")
         self.positions.invertY()
-        for plot, side in product((self.sizes, self.positions), ("left", "bottom")):
-            plot.getAxis(side).setTickSpacing(levels=[(25, 0)])
+        for plot in (self.sizes, self.positions):
+            plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            for side in ("left", "bottom"):
+                plot.getAxis(side).setTickSpacing(levels=[(25, 0)])
         self._legend = label(role="muted", wrap=True)
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._sample: Sample = {}

@@ -22,7 +22,6 @@ from dataset.statistics import Summary, sample_boxes, summarise
 if TYPE_CHECKING:
     from annotator.dataset_tab.box_plots import BoxPlots, Sample
 
-_MOST_ROWS = 8
 _FACTS_WIDTH = 380
 
 
@@ -34,7 +33,8 @@ class DatabasesPage(LivePage):
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.note = label("Counting…", "muted")
         self.name, self.folder = label(role="heading"), label(role="muted")
-        self.folder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        for part in (self.name, self.folder):  # however long, they never widen the window
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.facts = {
             title: label(wrap=True) for title in facts(Summary(Database(0, "", workspace.store.folder, ())))
         }
@@ -61,12 +61,15 @@ class DatabasesPage(LivePage):
             form.addRow(heading, value)
         self._beside = row(listing, STRETCH)
         self.details = QWidget()
-        layout = column(row(self.name, STRETCH, *buttons), self.folder, self._beside)
+        bar = row(self.name, *buttons)
+        bar.setStretch(0, 1)
+        layout = column(bar, self.folder, self._beside)
         layout.setStretch(2, 1)
         self.details.setLayout(layout)
         self.details.hide()
         page = column(self.table, self.note, self.details, spacing=12)
-        page.setStretch(2, 1)
+        page.setStretch(0, 5)
+        page.setStretch(2, 6)
         page.addStretch(0)
         self.setLayout(page)
         self._fit_table()
@@ -97,9 +100,10 @@ class DatabasesPage(LivePage):
         self.details.setVisible(bool(summaries))
 
     def _fit_table(self) -> None:
-        rows = min(max(len(self.workspace.databases), len(self.table.items)), _MOST_ROWS + 0.5)
-        header = self.table.horizontalHeader().sizeHint().height()
-        self.table.setFixedHeight(header + int(rows * self.table.verticalHeader().defaultSectionSize()) + 4)
+        """No taller than its rows, so that the details get the rest."""
+        table, rows = self.table, max(len(self.workspace.databases), len(self.table.items))
+        edges = table.horizontalHeader().sizeHint().height() + 2 * table.frameWidth()
+        table.setMaximumHeight(edges + rows * table.verticalHeader().defaultSectionSize())
 
     def _show_selected(self) -> None:
         if not (summary := self.table.current):
