@@ -74,6 +74,9 @@ def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
 
 def execute_many(connection: Connection, statement: Insert | Update, rows: Sequence[dict[str, Any]]) -> None:
     """For rows of plain values with the same keys. SQLAlchemy's own way takes longer than the store does."""
+    if len(rows) == 1:  # one edit in the app: SQLAlchemy has this statement compiled already
+        connection.execute(statement, rows[0])
+        return
     compiled = statement.compile(connection, column_keys=list(rows[0]))
     values = map(itemgetter(*compiled.positiontup), rows) if compiled.positiontup else rows
     connection.exec_driver_sql(compiled.string, list(values))
