@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -26,6 +26,7 @@ from annotator.editing.sheet import Sheet
 from annotator.editing.viewport import Viewport
 from annotator.frames import FrameRequest, Frames
 from annotator.painting import paint_guides, paint_handles, paint_marks, paint_outlines, to_rect
+from annotator.tasks import one_shot
 from annotator.theme import colours
 from annotator.workspace import Workspace
 from dataset.boxes import Box, Mark
@@ -53,15 +54,14 @@ class Canvas(QWidget):
         self.outlined = False
         self.viewport = Viewport((1, 1), (1, 1))
         self.drag: Drag | None = None
-        self._frames = Frames(lambda: workspace.tasks.post(lambda: isValid(self) and self._take_frame()))
+        self._frames = Frames(lambda: workspace.tasks.post(self._take_frame))
         self._frame: QImage | None = None
         self._nearby: Sequence[Sheet] = ()
         self._outlines: Sequence[np.ndarray] = ()
         self._marks: Sequence[Mark] = ()
         self._pointer: QPointF | None = None
         self._panning = False
-        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MILLISECONDS)
-        self._retry.timeout.connect(lambda: self._load(retry=True))
+        self._retry = one_shot(self, lambda: self._load(retry=True), _RETRY_MILLISECONDS)
         self.commands = canvas_commands(self)
         """For its owner to bind."""
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -149,7 +149,7 @@ class Canvas(QWidget):
             return
         to_screen = self.to_screen
         place = self._paint_image(painter, self._frame)
-        for rect in QRegion(self.rect()).subtracted(QRegion(place.adjusted(0, 0, -1, -1))):
+        for rect in QRegion(self.rect()).subtracted(QRegion(place.adjusted(0, 0, -1, -1))):  # type: ignore[attr-defined]
             painter.fillRect(rect, QColor(theme.stage))
         if self._pointer and not self._panning and self.cursor().shape() == Qt.CursorShape.CrossCursor:
             paint_guides(painter, self._pointer, place)
@@ -246,6 +246,8 @@ class Canvas(QWidget):
         self._take_frame()
 
     def _take_frame(self) -> None:
+        if not isValid(self):  # its dialog closed while the image was being decoded
+            return
         frame = self._frames.get(self._request(self.sheet, self.viewport.zoom > 1)) if self.sheet else None
         if isinstance(frame, QImage) and frame is not self._frame:
             self._frame, self.problem = frame, None

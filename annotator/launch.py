@@ -51,7 +51,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
 
     qInstallMessageHandler(_explain_fatal)
     app = QApplication(["ocubox"])
-    qInstallMessageHandler(None)  # type: ignore[arg-type]
+    qInstallMessageHandler(None)
     sys.setswitchinterval(_SWITCH_SECONDS)
     store = demo_project(project) if demo else open_project(project) if project else None
     preferences = Preferences()

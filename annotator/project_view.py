@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from annotator.chores import Chores
@@ -18,6 +18,8 @@ TABS = {
     "Train": ("annotator.train_tab.tab", "TrainTab"),
 }
 """Each is a widget made from the workspace. The menus and the help list any `commands` and `pointer_help` it has."""
+
+_IMPORT_MILLISECONDS = 800
 
 
 class ProjectView(QWidget):
@@ -37,6 +39,7 @@ class ProjectView(QWidget):
         self.setLayout(column(self.tabs, self.status, spacing=0))
         self.tabs.currentChanged.connect(self._visit)
         workspace.tab_requested.connect(self.show_tab)
+        QTimer.singleShot(_IMPORT_MILLISECONDS, self, self._import_tabs)
 
     @property
     def commands(self) -> list[Command]:
@@ -53,6 +56,10 @@ class ProjectView(QWidget):
         if title not in self._built:
             self._visit(index)
         return self._built[title]
+
+    def _import_tabs(self) -> None:
+        """Once the first image is up, so that neither the launch nor a first visit waits for them."""
+        self.workspace.tasks.fetch(self, lambda: [import_module(module) for module, _ in TABS.values()], list)
 
     def _visit(self, index: int) -> None:
         title = self.workspace.tab = list(TABS)[index]

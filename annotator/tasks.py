@@ -7,13 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from dataset.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
 _REPORT_SECONDS = 0.1
+
+
+def one_shot(parent: QObject, call: Callable[[], object], milliseconds: int = 0) -> QTimer:
+    """A timer that calls once each time that it is started."""
+    timer = QTimer(parent, singleShot=True, interval=milliseconds)
+    timer.timeout.connect(call)
+    return timer
 
 
 class Task:

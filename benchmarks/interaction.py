@@ -3,7 +3,8 @@
     python -m benchmarks.interaction CACHE [--images 161590] [--peers PYTHON]
 
 It needs Linux and a display with a window manager, such as Xvfb at 1920×1080 with openbox. CACHE keeps the
-image files between runs. PYTHON is that of an environment with `labelImg labelme setuptools` installed.
+image files between runs. PYTHON is that of an environment with Python 3.12 and
+`labelImg labelme setuptools PyQt5==5.15.11`; that PyQt also needs libxcb-xinerama0.
 Each figure comes from a fresh process with a maximised window. Every tool's clock stops when its canvas has
 painted the new image and the last one is saved. There is a 250 ms pause between images.
 """

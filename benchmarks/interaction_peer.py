@@ -77,13 +77,13 @@ def write_labels(folder: Path, voc_folder: Path) -> None:
 def main(name: str, mode: str, folder: str, steps: str = "0") -> None:
     tool, home = TOOLS[name], Path.home()
     core, widgets = (import_module(f"{tool.binding}.{part}") for part in ("QtCore", "QtWidgets"))
-    canvas_class, painted = import_module(tool.canvas).Canvas, {"key": 0, "at": 0.0, "boxes": 0}
+    canvas_class, painted = import_module(tool.canvas).Canvas, {"key": 0, "at": 0.0}
     paint = canvas_class.paintEvent
 
     def paint_and_note(canvas, event):
         paint(canvas, event)
         if canvas.pixmap and not canvas.pixmap.isNull() and canvas.pixmap.cacheKey() != painted["key"]:
-            painted.update(key=canvas.pixmap.cacheKey(), at=time.time(), boxes=len(canvas.shapes))
+            painted.update(key=canvas.pixmap.cacheKey(), at=time.time(), canvas=canvas)
 
     def idle(milliseconds):
         loop = core.QEventLoop()
@@ -113,7 +113,7 @@ def main(name: str, mode: str, folder: str, steps: str = "0") -> None:
         figures = {"seconds": until_image(began if mode == "add" else float(os.environ["BEGAN"]))}
         idle(1000)
         figures["steps"] = [step(window) for _ in range(int(steps))]
-        if mode == "confirm" and painted["boxes"] != 2:
+        if mode == "confirm" and len(painted["canvas"].shapes) != 2:
             raise RuntimeError(f"{name} did not load the labels")
         print(json.dumps(figures | {"megabytes": peak_megabytes()}), file=sys.__stdout__, flush=True)
         os._exit(0)

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from annotator.annotate.scope import Scope
 from annotator.editing.pace import Pace
+from annotator.tasks import one_shot
 from annotator.widgets import label, row
 from annotator.workspace import Workspace
 from dataset import entries
@@ -43,7 +44,7 @@ class ProgressLine(QWidget):
         self._bar = QProgressBar(textVisible=False, maximum=1000)
         self._bar.setFixedWidth(120)
         self.setLayout(row(self.text, self._bar, spacing=12))
-        self._timer = QTimer(self, singleShot=True, timeout=self._count)
+        self._timer = one_shot(self, self._count)
         workspace.edited.connect(self._note)
         workspace.labels_changed.connect(self._count_soon)
         workspace.images_arrived.connect(self._count_soon)
@@ -75,12 +76,10 @@ class ProgressLine(QWidget):
 
     def _show(self, counts: Counts, seconds: float) -> None:
         self.counts, self._rest = counts, max(_PAUSE, round(1000 * _REST * min(seconds, 0.25)))
-        pace = self._pace.per_minute
-        parts = (
-            f"{counts.done:,} of {counts.total:,} done",
-            pace and f"{pace:.{0 if pace >= 3 else 1}f} a minute",
-        )
-        self.text.setText("  ·  ".join(filter(None, parts)) if counts.total else "")
+        text = f"{counts.done:,} of {counts.total:,} done" if counts.total else ""
+        if pace := self._pace.per_minute:
+            text += f"  ·  {pace:.{0 if pace >= 3 else 1}f} a minute"
+        self.text.setText(text)
         self._bar.setValue(1000 * counts.done // (counts.total or 1))
         self.counted.emit()
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -25,12 +24,14 @@ from annotator.editing.undo import Step
 from annotator.frames import FolderGone
 from annotator.hint_bar import HintBar
 from annotator.review.advice import Advice
+from annotator.tasks import one_shot
 from annotator.widgets import column, label, row
 from annotator.workspace import Workspace
 
 _SIDE_WIDTH = 250
 _DECODED_AHEAD = 3
 _REMEMBER_MILLISECONDS = 2000
+_RELIST_MILLISECONDS = 30  # the image is painted first
 
 
 class AnnotateTab(QWidget):
@@ -57,14 +58,14 @@ class AnnotateTab(QWidget):
         self.hints = HintBar(self.canvas.commands, [*(each for each in verdicts if each.hint), undo])
         self._lay_out()
 
-        self._remember = QTimer(
-            self, singleShot=True, interval=_REMEMBER_MILLISECONDS, timeout=self._save_place
-        )
+        self._relist = one_shot(self, self._show_list, _RELIST_MILLISECONDS)
+        self._remember = one_shot(self, self._save_place, _REMEMBER_MILLISECONDS)
         bind(self.filters.search, [Command("Back to the image", ("Esc",), self.canvas.setFocus)])
         self.walk.moved.connect(self._show_sheet)
         self.walk.changed.connect(self._show_around)
         self.canvas.changed.connect(self._show_state)
         self.list.chosen.connect(self.walk.visit)
+        self.list.chosen.connect(lambda: self.canvas.setFocus())
         self.filters.chosen.connect(self.begin)
         self.filters.finished.connect(self.canvas.setFocus)
         self.progress.counted.connect(self._show_ending)
@@ -143,8 +144,8 @@ class AnnotateTab(QWidget):
                 self.walk.sort()
             self.caption.say(guide(sheet, self.workspace.prefiller.expects(sheet.image)))
         self.hints.refresh()
-        if self.walk.idle:
-            self._show_list()
+        if not self._relist.isActive():
+            self._relist.start()
 
     def _show_around(self) -> None:
         walk = self.walk

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from annotator.annotate.scope import Scope
 from annotator.editing.opinion import OpinionSheet
 from annotator.editing.queue import Queue
 from annotator.editing.sheet import Sheet
+from annotator.tasks import one_shot
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
@@ -30,6 +31,7 @@ class _Look(NamedTuple):
     before: list[int]
     ahead: list[int] | None
     """None leaves the order as it is."""
+    last: bool
     asked: list[int]
     entries: dict[int, Entry]
     histories: dict[int, list[Revision]]
@@ -55,8 +57,8 @@ class Walk(QObject):
         """Its tab is hidden."""
         self._resume_at: int | None = None
         self._looking = self._again = self._sort = False
-        self._soon = QTimer(self, singleShot=True, interval=_SOON, timeout=self._look)
-        self._later = QTimer(self, singleShot=True, timeout=self.sort)
+        self._soon = one_shot(self, self._look, _SOON)
+        self._later = one_shot(self, self.sort)
         workspace.edited.connect(self._learn)
         workspace.proposed.connect(self._proposed)
         workspace.images_arrived.connect(self._arrived)
@@ -124,13 +126,14 @@ class Walk(QObject):
             workspace.saver.settle(0.2)  # so that the filter sees what was just said
             before = scope.before(store, first, BEHIND) if first and sort else []
             ahead = scope.ahead(store, met, AHEAD, resume_at) if sort else None
+            last = ahead is not None and len(ahead) < AHEAD
             if ahead is not None and scope.to_do:
                 granted = leases.take(store, scope.author, [*met[-1:], *ahead])
                 ahead = [image_id for image_id in ahead if image_id in granted]
             asked = list({*before, *near, *(ahead or ())})
             with store.read():
                 found, databases = entries.fetch(store, asked), list_databases(store)
-            return _Look(before, ahead, asked, found, workspace.saver.histories(found), databases)
+            return _Look(before, ahead, last, asked, found, workspace.saver.histories(found), databases)
 
         self._looking, self._sort = True, False
         workspace.tasks.fetch(self, look, self._take, self._failed)
@@ -145,7 +148,7 @@ class Walk(QObject):
         self.queue.prepend(look.before)
         if look.ahead is not None:
             self.queue.set_ahead(look.ahead)
-            self.ended = len(look.ahead) < AHEAD
+            self.ended = look.last
         if gone := set(look.asked) - set(look.entries):
             self.queue.drop(gone)
         self.sheets = {sheet.image.id: sheet for sheet in self.near(4 * BEHIND, 2 * AHEAD)}
@@ -154,7 +157,7 @@ class Walk(QObject):
         self.changed.emit()
         upcoming = [sheet for sheet in self.near(0, AHEAD) if not sheet.settled]
         self._workspace.prefiller.hurry(sheet.image for sheet in upcoming)
-        if self._again or (self.sheet is None and self.queue.current is not None):
+        if self._again or (self.sheet is None and (self.queue.current or not self.ended)):
             self._soon.start()
         if not self._later.isActive():
             self._later.start(_LEASE_PAUSE)

@@ -18,7 +18,7 @@ class Drag:
         """`add` draws without replacing a box, and `move` carries the box under the pointer."""
         self._sheet, self._start, self._reach, self._add = sheet, start, reach, add
         self._grip = None if add else grip_at(sheet.boxes, start, reach)
-        self._under = self._grip.index if self._grip else box_at(sheet.boxes, start)
+        self._under = self._grip.box if self._grip else box_at(sheet.boxes, start)
         sheet.begun = True
         self._move = move
         self._moved = False

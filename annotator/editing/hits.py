@@ -11,7 +11,8 @@ Point = tuple[float, float]
 class Grip(NamedTuple):
     """An edge or a corner of one box."""
 
-    index: int
+    box: int
+    """Its index."""
     across: int
     """-1 for the left edge, 1 for the right, 0 for neither."""
     down: int
