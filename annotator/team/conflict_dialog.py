@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QDialog, QSizePolicy, QWidget
 
 from annotator.commands import Command, bind
 from annotator.painting import paint_marks, placing, to_qimage
@@ -26,6 +26,7 @@ class _Version(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(240, 240)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._shown: tuple[Image, QImage, Sequence[Mark]] | None = None
 
     def display(self, image: Image, pixels: QImage, marks: Sequence[Mark]) -> None:
@@ -61,12 +62,14 @@ class ConflictDialog(QDialog):
         self._average = button("A  Average them", self._take_mean)
         self._skip = button("S  Skip", self._leave)
         self._back = button("Ctrl+Z  Undo", self._undo)
-        versions = row(*(column(view, pick) for view, pick in zip(self._views, self._picks, strict=True)))
+        self._panels = [QWidget() for _ in self._views]
+        for panel, view, pick in zip(self._panels, self._views, self._picks, strict=True):
+            panel.setLayout(column(view, pick))
         others = row(self._average, self._skip, self._back, STRETCH, button("Close", self.accept))
-        layout = column(self.heading, versions, others, margin=16)
+        layout = column(self.heading, row(*self._panels), others, margin=16)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.resize(1080, 620)
+        self.resize(1120, 560)
         keys = {str(number): pick for number, pick in enumerate(self._picks, 1)}
         keys |= {"A": self._average, "S": self._skip, "Ctrl+Z": self._back}
         bind(self, [Command(key, (key,), pressed.click) for key, pressed in keys.items()])
@@ -98,8 +101,6 @@ class ConflictDialog(QDialog):
             self.workspace.tasks.fetch(id(self), load, self._show)
         else:
             self.heading.setText(f"That was the last conflict. You settled {len(self._settled):,}.")
-            for part in (*self._views, *self._picks):
-                part.hide()
 
     def _show(self, loaded: tuple[Conflict | None, QImage | UnreadableImage]) -> None:
         conflict, pixels = loaded
@@ -113,8 +114,6 @@ class ConflictDialog(QDialog):
         self.conflict = conflict
         self.heading.setText(f"{conflict.image.path}  ·  {len(self._queue):,} left")
         for index, (view, pick) in enumerate(zip(self._views, self._picks, strict=True)):
-            for part in (view, pick):
-                part.setVisible(index < len(conflict.versions))
             if index < len(conflict.versions):
                 word = conflict.versions[index]
                 verdict = "" if word.verdict == Verdict.CONFIRMED else f": {word.verdict.replace('_', ' ')}"
@@ -125,6 +124,7 @@ class ConflictDialog(QDialog):
     def _arrange(self) -> None:
         for index, pick in enumerate(self._picks):
             pick.setEnabled(self.conflict is not None and index < len(self.conflict.versions))
+            self._panels[index].setVisible(pick.isEnabled())
         self._average.setEnabled(self.conflict is not None and self.conflict.mean_marks() is not None)
         self._skip.setEnabled(self.conflict is not None)
         self._back.setEnabled(bool(self._settled))

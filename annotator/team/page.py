@@ -42,7 +42,6 @@ class TeamPage(LivePage):
                 label("Agreement, from blind second opinions", "heading"),
                 self.agreement,
                 self.notes,
-                margin=12,
             )
         )
         self.volunteers.selectionModel().selectionChanged.connect(self._follow_selection)

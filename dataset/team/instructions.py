@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from dataset import entries
 from dataset.errors import OcuboxError
+from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 
 MOST_CHARACTERS, MOST_EXAMPLES = 4000, 8
@@ -25,4 +27,9 @@ def write_instructions(store: Store, instructions: Instructions) -> None:
         raise OcuboxError(
             f"Instructions can have {MOST_CHARACTERS:,} characters and {MOST_EXAMPLES} examples; shorten them."
         )
+    for entry in entries.fetch(store, examples).values():
+        if entry.state not in LABEL_STATES:
+            raise OcuboxError(
+                f"{entry.image.path} has no label to show; label it before you make it an example."
+            )
     store.set_setting("instructions", [text, examples])

@@ -18,6 +18,7 @@ from dataset.records import Database
 from dataset.revisions import DONE_STATES, LABEL_STATES, Verdict, agree, in_force, resolve, seen_by
 from dataset.schema import holds, images, revisions
 from dataset.store import Store, batches
+from dataset.team.instructions import read_instructions
 
 
 class PairAgreement(NamedTuple):
@@ -57,10 +58,11 @@ def ask_for_opinions(
     if not 0 < percent <= 100:
         raise OcuboxError(f"{percent:g} is no share of the labels; give a percentage above 0, up to 100.")
     asked = 0
+    shown = images.c.id.in_(read_instructions(store).examples)  # nobody is blind to these
     with store.write() as connection:
         for database in databases:
             done = Selection((database.id,), DONE_STATES, drafted=False, readable=True).condition()
-            query = select(images.c.id, images.c.hash).where(done, images.c.author != labels.IMPORTER)
+            query = select(images.c.id, images.c.hash).where(done, images.c.author != labels.IMPORTER, ~shown)
             rows = sorted(
                 connection.execute(query),
                 key=lambda row: hashlib.sha256(f"{seed} {row.hash}".encode()).digest(),

@@ -12,8 +12,8 @@ from dataset.team.opinions import PageErrors, PairAgreement, compare_opinions
 from dataset.team.volunteers import Volunteer, list_volunteers
 from dataset.words import counted
 
-VOLUNTEER_HEADER = ("volunteer", "labelled", "second opinions", "images an hour", "still handed out")
-AGREEMENT_HEADER = ("database", "pair", "region", "images", "mean IoU", f"agree at {AGREEMENT_IOU}")
+VOLUNTEER_HEADER = ("Volunteer", "Labelled", "Second opinions", "Images an hour", "Still handed out")
+AGREEMENT_HEADER = ("Database", "Pair", "Region", "Images", "Mean IoU", f"Agree at {AGREEMENT_IOU}")
 
 
 class TeamReport(NamedTuple):

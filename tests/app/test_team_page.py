@@ -39,6 +39,9 @@ def test_a_lead_instructs_hands_out_merges_and_asks(qtbot, window, page, store, 
     assert "no image 'nothing.png'" in dialog.problem.text()
     dialog.examples.setPlainText("eyes\\a.png\n\n")
     submit(dialog)
+    assert "has no label to show" in dialog.problem.text()
+    say(store, images[0], eye(), author=labels.IMPORTER, note="boxes.csv")
+    submit(dialog)
     assert read_instructions(store) == ("<b>Mind</b> the brow", (images[0].id,))
 
     (dialog := HandoutDialog(window.workspace, page)).open()
@@ -50,7 +53,7 @@ def test_a_lead_instructs_hands_out_merges_and_asks(qtbot, window, page, store, 
     (dialog := MergeDialog(window.workspace, page)).open()
     dialog.folder.text.setText(str(tmp_path / "ana"))
     submit(dialog)
-    assert page.volunteers.items == [["Ana", "1", "0", "", "2"]]
+    assert page.volunteers.items == [["Ana", "1", "0", "", "1"]]
 
     page.volunteers.selectRow(0)
     page.recall.click()
