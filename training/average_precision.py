@@ -4,39 +4,37 @@ from collections.abc import Sequence
 
 from faster_coco_eval import COCO, COCOeval_faster
 
-from dataset.boxes import Box, Mark, iou
-from training.metrics import ranked, score_of
+from training.metrics import Contest
 
 MOST_PREDICTIONS = 100
 """For each image, as in COCO."""
 
 
 class _Evaluator(COCOeval_faster):
-    """Takes its IoUs from our boxes: for one or two an image, NumPy's set-up costs more than the sums."""
+    """Takes the IoUs that we have: for one or two boxes an image, NumPy's set-up costs more than the sums."""
 
-    overlaps: list[list[list[float]]]
+    contests: Sequence[Contest]
 
     def computeIoU(self, imgId: int, catId: int) -> list[list[float]]:
-        return self.overlaps[imgId]
+        return self.contests[imgId].overlaps[:MOST_PREDICTIONS]
 
 
-def average_precision(images: Sequence[tuple[Sequence[Box], Sequence[Mark]]]) -> tuple[float, float]:
-    """AP50 and AP50:95 of one region, from each image's true boxes and predictions. Some box must be true."""
-    truths: list[dict[str, float]] = []
-    guesses: list[dict[str, float]] = []
-    overlaps = []
-    for number, (boxes, predictions) in enumerate(images):
-        best = ranked(predictions)[:MOST_PREDICTIONS]
-        overlaps.append([[iou(box, mark.box) for box in boxes] for mark in best])
-        shared = {"image_id": number, "category_id": 1, "area": 1}  # all sizes count together
-        for _ in boxes:
-            truths.append({"id": len(truths) + 1, "iscrowd": 0, **shared})
-        for mark in best:
-            guesses.append({"id": len(guesses) + 1, "score": score_of(mark), **shared})
-    common = {"images": [{"id": number} for number in range(len(images))], "categories": [{"id": 1}]}
-    sets = (COCO({**common, "annotations": annotations}) for annotations in (truths, guesses))
-    evaluator = _Evaluator(*sets, "bbox")
-    evaluator.overlaps, evaluator.params.maxDets = overlaps, [MOST_PREDICTIONS]
+def average_precision(contests: Sequence[Contest]) -> tuple[float, float]:
+    """AP50 and AP50:95 of one region, from one contest for each image. Some box must be true."""
+    owners = [number for number, contest in enumerate(contests) for _ in range(contest.truths)]
+    scored = [(number, score) for number, contest in enumerate(contests) for score in contest.scores]
+    # All sizes count together, so the areas play no part.
+    truths = [
+        {"id": number, "image_id": image, "category_id": 1, "area": 1, "iscrowd": 0}
+        for number, image in enumerate(owners, 1)
+    ]
+    guesses = [
+        {"id": number, "image_id": image, "category_id": 1, "area": 1, "score": score}
+        for number, (image, score) in enumerate(scored, 1)
+    ]
+    common = {"images": [{"id": number} for number in range(len(contests))], "categories": [{"id": 1}]}
+    evaluator = _Evaluator(*(COCO({**common, "annotations": boxes}) for boxes in (truths, guesses)), "bbox")
+    evaluator.contests, evaluator.params.maxDets = contests, [MOST_PREDICTIONS]
     evaluator.params.areaRng = evaluator.params.areaRng[:1]  # "all"
     evaluator.evaluate()
     evaluator.accumulate()

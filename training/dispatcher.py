@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +13,12 @@ from filelock import Timeout
 
 from dataset.errors import OcuboxError
 from training import jobs
-from training.run import Run, Status
+from training.run import Run, Settings, Status
+from training.runs import is_neural
 
 AUTO = "auto"
+SPARE = "spare"
+"""The CPU's second place, for a labelling aid whose device is taken: people are waiting for it."""
 
 
 class _Job(NamedTuple):
@@ -40,6 +42,8 @@ def free_device(wanted: str, busy: Iterable[str], find_devices: Callable[[], lis
 
 def pinned_to(device: str, environment: Mapping[str, str]) -> dict[str, str]:
     """An environment in which `auto` picks this device, within the GPUs that a scheduler has allowed."""
+    if device in ("cpu", SPARE):
+        return {**environment, "CUDA_VISIBLE_DEVICES": ""}
     if not device.startswith("cuda:"):
         return dict(environment)
     number = device.removeprefix("cuda:")
@@ -47,7 +51,11 @@ def pinned_to(device: str, environment: Mapping[str, str]) -> dict[str, str]:
     return {**environment, "CUDA_VISIBLE_DEVICES": allowed.split(",")[int(number)] if allowed else number}
 
 
-@cache
+def wanted_device(settings: Settings) -> str:
+    """A model that needs no PyTorch leaves the GPUs to those that do."""
+    return settings.device if is_neural(settings.model) else "cpu"
+
+
 def _devices() -> list[str]:
     try:
         return list(jobs.find_devices())
@@ -65,8 +73,11 @@ class Dispatcher:
     def step(self) -> None:
         with jobs.tickets(self._folder) as queue:
             waiting, busy = self._take_stock(queue)
-        for run in sorted(waiting, key=lambda run: not run.settings.quick):  # people wait for a pre-fill
-            if device := free_device(run.settings.device, busy, _devices):
+        for run in sorted(waiting, key=lambda run: not run.settings.quick):
+            device = free_device(wanted_device(run.settings), set(busy) - {SPARE}, _devices)
+            if not device and run.settings.quick and SPARE not in busy:
+                device = SPARE
+            if device:
                 self._start(run, device)
                 busy.append(device)
 
@@ -83,15 +94,11 @@ class Dispatcher:
                 del queue[name]
                 continue
             if state.status == Status.RUNNING:
-                busy.append(queue[name] or run.settings.device)
+                busy.append(queue[name] or wanted_device(run.settings))
             elif state.status != Status.QUEUED:
                 del queue[name]
             elif queue[name] and name in ended:
-                message = (
-                    f"Training did not start (exit code {ended[name]}): "
-                    f"see {run.log_path}, and resume once it is put right."
-                )
-                run.set_state(state._replace(status=Status.FAILED, message=message))
+                jobs.fail_to_start(run, ended[name])
                 del queue[name]
             else:
                 waiting.append(run)

@@ -13,7 +13,8 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
-from exports.bulk import counted, no_collection
+from dataset.words import counted
+from exports.bulk import no_collection
 from exports.predictions import read_predictions
 from prefill.detector import MIN_SCORE
 from training.catalog import learnable_regions

@@ -5,8 +5,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,17 +54,43 @@ def wake(folder: Path) -> None:
 
 def follow(run: Run, progress: Progress = quiet) -> State:
     """Wait for a submitted run to end, and say how it did. An interruption leaves it training."""
+    return next(_watch([run], progress))[1]
+
+
+def train_all(runs: Sequence[Run], progress: Progress = quiet) -> Generator[tuple[Run, State], None, None]:
+    """Submit the runs, and yield each as it ends."""
+    submit(*runs)
+    yield from _watch(runs, progress)
+
+
+def _watch(runs: Sequence[Run], progress: Progress) -> Iterator[tuple[Run, State]]:
     woken = time.monotonic()
-    while (state := run.state()).status in ACTIVE:
+    while states := {run: _state_of(run) for run in runs}:
+        yield from ((run, state) for run, state in states.items() if state.status not in ACTIVE)
+        if not (runs := [run for run, state in states.items() if state.status in ACTIVE]):
+            return
+        state = states[runs[0]]
         if state.status == Status.RUNNING:
             progress(state.step, state.done, state.total)
         else:
             progress("Waiting in the queue", 0, 0)
         if time.monotonic() - woken > _WAKE_EVERY:
-            wake(run.folder.parent)
+            wake(runs[0].folder.parent)
             woken = time.monotonic()
         time.sleep(POLL)
-    return state
+
+
+def _state_of(run: Run) -> State:
+    try:
+        return run.state()
+    except FileNotFoundError:
+        return State(Status.FAILED, message=f"{run.folder} was deleted: train it again.")
+
+
+def fail_to_start(run: Run, exit_code: int | None) -> None:
+    """Record that a job's process ended before it took the run."""
+    message = f"Training did not start (exit code {exit_code}): see {run.log_path}, and resume once it is put right."
+    run.set_state(run.state()._replace(status=Status.FAILED, message=message))
 
 
 def why_stopped(run: Run, state: State) -> str:
@@ -78,14 +105,19 @@ def why_stopped(run: Run, state: State) -> str:
     return state.message
 
 
+@cache
 def find_devices() -> dict[str, str]:
     """A description for each device's name, the best first and the CPU last. It takes a few seconds."""
-    probe = subprocess.run(_command("training.devices"), capture_output=True, text=True, **_apart())
-    devices = dict(line.split("\t", 1) for line in probe.stdout.splitlines() if "\t" in line)
-    if not devices:
+    return dict(line.split("\t", 1) for line in ask("training.devices").splitlines() if "\t" in line)
+
+
+def ask(module: str) -> str:
+    """What a module that needs PyTorch prints, run in a process of its own."""
+    probe = subprocess.run(_command(module), capture_output=True, text=True, **_apart())
+    if probe.returncode:
         cause = probe.stderr.strip().rpartition("\n")[2] or f"exit code {probe.returncode}"
         raise OcuboxError(f"PyTorch does not start ({cause}): install the 'train' extra again.")
-    return devices
+    return probe.stdout
 
 
 @contextmanager

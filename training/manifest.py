@@ -15,6 +15,7 @@ from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from training.catalog import check_run
+from training.masks import with_masks
 from training.run import Run, Sample, Settings
 from training.runs import find_run
 
@@ -31,19 +32,33 @@ def prepare_run(
     folder = new_run_folder(store, name)
     chosen = list_databases(store, databases)
     labelled = entries.Selection(tuple(database.id for database in chosen), LABEL_STATES, readable=True)
-    sides = entries.tally(store, labelled, "database_id", "split")
-    unsplit = [database for database in chosen if sides[database.id, None]]
-    with store.write() if unsplit else store.read():
-        report = splits.split(store, unsplit) if unsplit else None
+    with store.write() if _unsplit(store, chosen) else store.read():
+        news = split_the_rest(store, chosen)
         found = entries.iterate(store, labelled)
         samples = build_samples(chosen, found, settings.regions, hashes_in_test(store))
+        samples = with_masks(store, settings, samples)
         check_run(settings, samples)
     run = create_run(folder, settings, samples)
-    for line in [*report.summary(), *report.warnings()] if report else []:
-        run.log(f"Split: {line}")
+    for line in news:
+        run.log(line)
         if tell:
-            tell(f"Split: {line}")
+            tell(line)
     return run
+
+
+def split_the_rest(store: Store, databases: Sequence[Database]) -> list[str]:
+    """Make or extend the default split of each database that has labels with no side, and say what came of it."""
+    if not (unsplit := _unsplit(store, databases)):
+        return []
+    report = splits.split(store, unsplit)
+    return [f"Split: {line}" for line in [*report.summary(), *report.warnings()]]
+
+
+def _unsplit(store: Store, databases: Sequence[Database]) -> list[Database]:
+    sides = entries.tally(
+        store, entries.Selection(states=LABEL_STATES, readable=True), "database_id", "split"
+    )
+    return [database for database in databases if sides[database.id, None]]
 
 
 def run_to_resume(
@@ -54,7 +69,7 @@ def run_to_resume(
     if "model" in given and not (store.runs / name).exists():
         return None
     run = find_run(store, name)
-    asked = _anchored(dataclasses.replace(run.settings, **given))
+    asked = anchored(dataclasses.replace(run.settings, **given))
     changed = [key for key in given if getattr(asked, key) != getattr(run.settings, key)]
     if databases and not {sample.database for sample in run.samples} <= set(databases):
         changed.append("database")
@@ -68,7 +83,7 @@ def run_to_resume(
 def create_run(folder: Path, settings: Settings, samples: Sequence[Sample]) -> Run:
     """Refuse what cannot work, and otherwise make the run. It trains once it is submitted to the queue."""
     check_run(settings, samples)
-    return Run.create(folder, _anchored(settings), samples)
+    return Run.create(folder, anchored(settings), samples)
 
 
 def hashes_in_test(store: Store) -> set[str]:
@@ -102,13 +117,17 @@ def to_sample(database: Database, entry: Entry, regions: Sequence[Region], split
     return Sample(path, database.name, image.hash, image.subject, image.size, split, done, marks)
 
 
-def new_run_folder(store: Store, name: str) -> Path:
-    """The folder for a name that is free, and that can name a folder on any system."""
+def check_name(name: str, what: str) -> None:
+    """It must be able to name a folder on any system."""
     if not name or name != usable_name(name) or PureWindowsPath(name).is_reserved():
         raise OcuboxError(
-            f"'{name}' cannot name a run: use up to 80 characters that can name a folder, "
+            f"'{name}' cannot name {what}: use up to 80 characters that can name a folder, "
             'without < > : " / \\ | ? or *.'
         )
+
+
+def new_run_folder(store: Store, name: str) -> Path:
+    check_name(name, "a run")
     if name.casefold() in _taken_names(store):
         raise OcuboxError(f"There is a run called {name} already: resume it or pick another name.")
     return store.runs / name
@@ -116,12 +135,16 @@ def new_run_folder(store: Store, name: str) -> Path:
 
 def suggest_name(store: Store, model: str) -> str:
     """The first free name of the form `ocunet-1`."""
-    stem = usable_name(re.split(r"[:/\\]", model)[-1].removesuffix(".pt"))[:70] or "run"
-    taken = _taken_names(store)
+    stem, taken = model_stem(model), _taken_names(store)
     return next(name for number in count(1) if (name := f"{stem}-{number}").casefold() not in taken)
 
 
-def _anchored(settings: Settings) -> Settings:
+def model_stem(model: str) -> str:
+    """What stands for a model in a run's name."""
+    return usable_name(re.split(r"[:/\\]", model)[-1].removesuffix(".pt"))[:70] or "run"
+
+
+def anchored(settings: Settings) -> Settings:
     """With the full path of the user's own weights, since a job has another working folder."""
     kind, _, weights = settings.model.partition(":")
     if weights and Path(weights).is_file():

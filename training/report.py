@@ -1,11 +1,13 @@
 """An evaluation as the cells of a table, for the terminal and for the app."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from dataset.boxes import Origin
 from training.scoring import ORIGINS, Result
 
 NOTHING = "-"
+_SERIES = ("#3b82d6", "#e6861a", "#1fa37a", "#c8609f", "#8a74d9", "#56b4e9", "#b5a220", "#8c8c8c")
 
 
 def fraction(value: float | None) -> str:
@@ -32,19 +34,32 @@ COLUMNS: dict[str, Callable[[Result], str]] = {
 }
 
 
+def _share(origin: Origin, result: Result) -> str:
+    share = result.by_origin.get(origin)
+    return f"{fraction(share.iou)} ({share.boxes})" if share else NOTHING
+
+
+ORIGIN_COLUMNS: dict[str, Callable[[Result], str]] = {
+    f"IoU, {origin}": partial(_share, origin) for origin in ORIGINS
+}
+"""By how the labels were made, with the number of boxes."""
+
+
 def metrics_table(results: Sequence[Result]) -> tuple[list[str], list[list[str]]]:
     return list(COLUMNS), [[cell(result) for cell in COLUMNS.values()] for result in results]
 
 
 def origins_table(results: Sequence[Result]) -> tuple[list[str], list[list[str]]]:
-    """IoU by how the labels were made, with the number of boxes. No columns if all were imported."""
-    origins = [origin for origin in ORIGINS if any(origin in result.by_origin for result in results)]
-    if origins == [Origin.IMPORTED]:
-        origins = []
-    rows = [[_share(result, origin) for origin in origins] for result in results]
-    return [f"IoU, {origin}" for origin in origins], rows
+    """No columns if all the labels were imported."""
+    made_here = any(origin != Origin.IMPORTED for result in results for origin in result.by_origin)
+    used = {
+        title: cell
+        for title, cell in ORIGIN_COLUMNS.items()
+        if made_here and any(cell(result) != NOTHING for result in results)
+    }
+    return list(used), [[cell(result) for cell in used.values()] for result in results]
 
 
-def _share(result: Result, origin: Origin) -> str:
-    share = result.by_origin.get(origin)
-    return f"{fraction(share.iou)} ({share.boxes})" if share else NOTHING
+def series_colour(number: int) -> str:
+    """For a run or a model in a chart, on a light or a dark ground."""
+    return _SERIES[number % len(_SERIES)]

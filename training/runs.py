@@ -1,6 +1,7 @@
 """Finding a project's runs, and what can be done with a finished one."""
 
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,9 +11,20 @@ from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.store import Store
-from training.run import Run, State, Status
+from training.catalog import find_model
+from training.run import Point, Run, Settings, State, Status
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+
+def is_neural(model: str) -> bool:
+    """It trains with PyTorch, in epochs, and can use a GPU."""
+    return find_model(model).batch is not None
+
+
+def regions_word(settings: Settings) -> str:
+    """As `--regions` has it."""
+    return "both" if settings.regions[1:] else settings.regions[0].value
 
 
 def list_runs(store: Store) -> list[Run]:
@@ -66,12 +78,13 @@ def delete_run(store: Store, run: Run) -> None:
     shutil.rmtree(run.folder)
 
 
-def best_validation(run: Run) -> float | None:
-    return max((point.mean_iou for point in run.history() if point.mean_iou is not None), default=None)
+def best_iou(history: Iterable[Point]) -> float | None:
+    """On validation, which is where the run's model was taken."""
+    return max((point.mean_iou for point in history if point.mean_iou is not None), default=None)
 
 
 def run_to_json(run: Run) -> dict[str, Any]:
-    about = {"run": run.name, "created": run.created, "validation_iou": best_validation(run)}
+    about = {"run": run.name, "created": run.created, "validation_iou": best_iou(run.history())}
     return about | asdict(run.settings) | run.state()._asdict()
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from dataset.boxes import Mark, Origin, Region
 from dataset.records import Entry
-from prefill.styles import clip
-from training.metrics import PixelScores, count_hits, mean_scores, score_of, truth_scores
+from training.metrics import Contest, PixelScores, contest, mean_scores, ranked, truth_scores
 
 RESAMPLES = 2000
 MOST_GROUPS = 2000
@@ -24,6 +23,11 @@ class Case(NamedTuple):
 
     entry: Entry
     predictions: tuple[Mark, ...]
+
+    def compared(self, region: Region) -> list[Mark]:
+        """The label's boxes of a region, and the predictions that the pixel metrics held against them."""
+        labels = [mark for mark in self.entry.marks if mark.region == region]
+        return [*labels, *ranked([mark for mark in self.predictions if mark.region == region])[: len(labels)]]
 
 
 class Share(NamedTuple):
@@ -85,9 +89,8 @@ def score_region(
 ) -> Result | None:
     """None if no image has a true box of the region. Images where it is not done are passed over.
     `min_score` makes a prediction a detection; the pixel metrics and AP go by rank and need no threshold."""
-    boxed, scores, pairs = [], [], []
+    boxed, scores, contests = [], [], []
     by_origin = defaultdict(list)
-    hits = detected = 0
     for case in cases:
         entry = case.entry
         if region not in entry.regions:
@@ -95,18 +98,18 @@ def score_region(
         labels = [mark for mark in entry.marks if mark.region == region]
         truths = [mark.box for mark in labels]
         guesses = [mark for mark in case.predictions if mark.region == region]
-        pairs.append((truths, guesses))
-        sure = [mark for mark in guesses if score_of(mark) >= min_score]
-        hits, detected = hits + count_hits(truths, sure), detected + len(sure)
+        contests.append(contest(truths, guesses))
         if truths:
-            size = entry.image.size
-            each = truth_scores(truths, [_inside(mark, *size) for mark in guesses], size)
+            each = truth_scores(truths, guesses, entry.image.size)
             boxed.append(case)
             scores.append(mean_scores(each))
             for label, score in zip(labels, each, strict=True):
-                by_origin[Origin.ACCEPTED if label.origin == Origin.PAGE else label.origin].append(score.iou)
+                by_origin[label.origin].append(score.iou)
     if not boxed:
         return None
+    if Origin.PAGE in by_origin:
+        by_origin[Origin.ACCEPTED] += by_origin.pop(Origin.PAGE)
+    detected, hits = map(sum, zip(*(each.count(min_score) for each in contests), strict=True))
     ious = [score.iou for score in scores]
     subjects = [case.entry.image.subject or case.entry.image.hash for case in boxed]
     true = sum(map(len, by_origin.values()))
@@ -115,14 +118,14 @@ def score_region(
         region,
         boxed,
         ious,
-        len(pairs) - len(boxed),
+        len(contests) - len(boxed),
         left_out,
         len(set(subjects)),
         mean_scores(scores),
         subject_interval(ious, subjects),
         {key: Share(len(by_origin[key]), fmean(by_origin[key])) for key in ORIGINS if key in by_origin},
         (hits / detected if detected else 0.0, hits / true, 2 * hits / (true + detected)),
-        _average_precision(pairs),
+        _average_precision(contests),
     )
 
 
@@ -140,17 +143,9 @@ def subject_interval(values: Sequence[float], subjects: Sequence[str]) -> tuple[
     return float(low), float(high)
 
 
-def _inside(mark: Mark, width: int, height: int) -> Mark:
-    """Only pixels of the image count."""
-    x1, y1, x2, y2 = mark.box
-    if x1 >= 0 and y1 >= 0 and x2 <= width and y2 <= height:
-        return mark
-    return mark._replace(box=clip(mark.box, (width, height)))
-
-
-def _average_precision(pairs: Sequence[Any]) -> tuple[float, float] | None:
+def _average_precision(contests: Sequence[Contest]) -> tuple[float, float] | None:
     if not find_spec("faster_coco_eval"):
         return None
     from training.average_precision import average_precision
 
-    return average_precision(pairs)
+    return average_precision(contests)

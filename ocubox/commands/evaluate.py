@@ -39,14 +39,14 @@ def command(
     if (name is None) == (predictions is None):
         raise click.UsageError("Say what to score: give either --run or --predictions.")
 
-    from exports.options import parse_classes
-
     from dataset.project import open_project
+    from exports.bulk import no_collection
+    from exports.options import parse_classes
     from prefill.detector import MIN_SCORE
     from training.evaluation import evaluate_file, evaluate_run
     from training.runs import find_run
 
-    with open_project(project) as store, progress_bar() as progress:
+    with no_collection(), open_project(project) as store, progress_bar() as progress:
         if predictions:
             evaluation = evaluate_file(
                 store, predictions, split, databases, progress, min_score or 0, parse_classes(classes)

@@ -16,7 +16,7 @@ def command(project: Path, cancel: tuple[str, ...], delete: tuple[str, ...], as_
     from dataset.project import open_project
     from training import jobs
     from training.report import fraction
-    from training.runs import best_validation, delete_run, describe_state, find_run, list_runs, run_to_json
+    from training.runs import best_iou, delete_run, describe_state, find_run, list_runs, run_to_json
 
     with open_project(project) as store:
         stopping, going = ([find_run(store, name) for name in names] for names in (cancel, delete))
@@ -37,7 +37,7 @@ def command(project: Path, cancel: tuple[str, ...], delete: tuple[str, ...], as_
             (
                 run.name,
                 run.settings.model,
-                fraction(best_validation(run)),
+                fraction(best_iou(run.history())),
                 describe_state(state),
                 state.message,
             )

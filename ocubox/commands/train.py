@@ -7,6 +7,7 @@ from dataset.errors import OcuboxError
 from ocubox.following import train_in_foreground
 from ocubox.scores import print_evaluation
 from ocubox.terminal import database_option, json_option, progress_bar, project_argument, warn
+from ocubox.training_options import tuning_options
 from training.catalog import MODELS
 
 
@@ -16,11 +17,7 @@ from training.catalog import MODELS
 @click.option("--run", "name", metavar="RUN", help="The run's name. The default is like ocunet-1.")
 @database_option
 @click.option("--regions", type=click.Choice(["both", "iris", "periocular"]), help="The default is both.")
-@click.option("--epochs", type=int, metavar="N", help="The default suits the model and the number of images.")
-@click.option("--size", type=int, metavar="PX", help="The longer side of the network's input.")
-@click.option("--batch", type=int, metavar="N", help="Images in one step. Fewer need less memory.")
-@click.option("--device", metavar="D", help="auto (the default), cpu, mps, cuda or cuda:N.")
-@click.option("--pretrained", is_flag=True, default=None, help="Download an ImageNet backbone to start from.")
+@tuning_options
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), metavar="N", help="The default is 0.")
 @click.option("--resume", is_flag=True, help="Go on with a stopped run, or watch one that is training.")
 @click.option("--background", is_flag=True, help="Only queue the run. `ocubox runs` shows how it goes.")

@@ -1,0 +1,1 @@
+"""The Train tab: starting runs, watching them and comparing their scores."""

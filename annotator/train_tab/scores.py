@@ -1,0 +1,64 @@
+"""The figures that the tab keeps of a run's evaluation. No Qt."""
+
+from typing import NamedTuple
+
+from dataset.boxes import Region
+from dataset.databases import list_databases
+from dataset.errors import OcuboxError
+from dataset.progress import Progress
+from dataset.records import Database
+from dataset.store import Store
+from prefill.detector import usable_cores
+from training.catalog import learnable_regions
+from training.evaluation import evaluate_run
+from training.published import Figure, nearest_figure
+from training.report import COLUMNS, ORIGIN_COLUMNS, fraction
+from training.run import Run
+from training.runs import databases_of
+from training.scoring import Case
+
+WORST = 24
+_FIRST = ("Database", "Region", "Images", "IoU", "95% interval")
+_CELLS = COLUMNS | ORIGIN_COLUMNS
+HEADER = ("Run", *_FIRST, "Published", *(title for title in _CELLS if title not in _FIRST))
+
+
+class Line(NamedTuple):
+    """One run on one database and region, without the bulk of its images."""
+
+    run: str
+    database: Database
+    region: Region
+    iou: float
+    interval: tuple[float, float] | None
+    published: Figure | None
+    cells: dict[str, str]
+    """By the titles in `HEADER`."""
+    worst: list[tuple[Case, float]]
+
+
+class Scores(NamedTuple):
+    lines: list[Line]
+    notes: list[str]
+
+
+def score(store: Store, run: Run, split: str, everywhere: bool, progress: Progress) -> Scores:
+    """On the run's own databases, or on all. It leaves a core to the window."""
+    run = Run(run.folder)  # its samples are let go afterwards
+    try:
+        names = [] if everywhere else databases_of(store, run)
+        results, notes = evaluate_run(store, run, split, names, progress, threads=max(1, usable_cores() - 1))
+    except OcuboxError as error:
+        return Scores([], [str(error)])
+    databases = {database.name: database for database in list_databases(store)}
+    multi = len(learnable_regions(run.settings, run.samples)) > 1
+    lines = []
+    for result in results:
+        database = databases[result.database]
+        figure = nearest_figure(database, result.region, run.settings.model, multi)
+        cells = {title: cell(result) for title, cell in _CELLS.items()}
+        published = f"{figure.iou:.4f} ({figure.model})" if figure else fraction(None)
+        cells |= {"Run": run.name, "Published": published}
+        iou, worst = result.pixels.iou, result.worst(WORST)
+        lines.append(Line(run.name, database, result.region, iou, result.interval, figure, cells, worst))
+    return Scores(lines, notes)
