@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QWidget
 
 from annotator.widgets import caption
 
@@ -44,10 +44,14 @@ def bind(widget: QWidget, commands: Sequence[Command]) -> None:
         if command := next((command for command in rivals if command.enabled()), None):
             command.run()
 
+    contexts = Qt.ShortcutContext
+    context = (
+        contexts.WindowShortcut if isinstance(widget, QMainWindow) else contexts.WidgetWithChildrenShortcut
+    )
     for key in dict.fromkeys(key for command in commands for key in command.keys):
         rivals = [command for command in commands if key in command.keys]
         shortcut = QShortcut(QKeySequence(key), widget)
-        shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        shortcut.setContext(context)
         shortcut.setAutoRepeat(all(command.repeats for command in rivals))
         shortcut.activated.connect(partial(run_first, rivals))
 

@@ -57,6 +57,7 @@ class MainWindow(QMainWindow):
             self._author(), self.menus.add, self.menus.starts, self.recent, self.open_project
         )
         self.setCentralWidget(self.welcome)
+        self.welcome.show()
         self.setWindowTitle("Ocubox")
         self.welcome.setFocus()
         self.welcome.name.selectAll()
@@ -72,6 +73,7 @@ class MainWindow(QMainWindow):
             return
         self.view, self.welcome = ProjectView(workspace), None
         self.setCentralWidget(self.view)
+        self.view.show()  # now, or the image could not take the focus
         self.setWindowTitle(f"{store.folder.name} – Ocubox")
         who = button(f"Labelling as {author}", self.ask_name, "quiet")
         who.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -51,6 +51,7 @@ def test_add_prefill_correct_confirm_kill_reopen_and_export(qtbot, request, home
         window.show()
     settle(qtbot, window)
     app = Volunteer(qtbot, window)
+    assert app.canvas.hasFocus()
     assert (app.path, app.boxes) == (EYES[3], unconfirmed) and app.caption.startswith("Edited")
     first, second, *_ = entries.iterate(window.workspace.store)
     assert first.author == "Ada L" and {mark.origin for mark in first.marks} == {Origin.ACCEPTED}
