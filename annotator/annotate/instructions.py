@@ -1,5 +1,7 @@
 """How this team draws its boxes, in words and by example."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QScrollArea, QWidget
 
@@ -8,13 +10,13 @@ from annotator.editing.sheet import Sheet
 from annotator.widgets import STRETCH, button, column, label, row
 from annotator.workspace import Workspace
 from dataset import entries
+from dataset.boxes import REGIONS, Region
 from dataset.team.instructions import Instructions, read_instructions
 
-_USUAL = (
-    "Iris (red): around the whole iris, also where a lid hides it.\n\n"
-    "Periocular (yellow, rounded): around the eye with its corners, lids and eyebrow.\n\n"
-    "A dashed box is only proposed."
-)
+_USUAL = {
+    Region.IRIS: "Iris (red): around the whole iris, also where a lid hides it.",
+    Region.PERIOCULAR: "Periocular (yellow, rounded): around the eye with its corners, lids and eyebrow.",
+}
 _ACROSS = 4
 
 
@@ -22,8 +24,9 @@ class InstructionsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._examples: tuple[int, ...] = ()
-        self.text = label(_USUAL, "muted", wrap=True)
+        self._given = Instructions()
+        self._regions: Sequence[Region] = REGIONS
+        self.text = label(role="muted", wrap=True)
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -41,13 +44,18 @@ class InstructionsPanel(QWidget):
         store = self._workspace.store
         self._workspace.tasks.fetch(self, lambda: read_instructions(store), self._show, lambda error: None)
 
-    def _show(self, instructions: Instructions) -> None:
-        self._examples = instructions.examples
-        self.text.setText(instructions.text or _USUAL)
-        self.examples.setVisible(bool(self._examples))
+    def show_regions(self, regions: Sequence[Region]) -> None:
+        self._regions = regions
+        self._show(self._given)
+
+    def _show(self, given: Instructions) -> None:
+        self._given = given
+        usual = [*(_USUAL[region] for region in self._regions), "A dashed box is only proposed."]
+        self.text.setText(given.text or "\n\n".join(usual))
+        self.examples.setVisible(bool(given.examples))
 
     def _fetch_examples(self) -> None:
-        workspace, ids = self._workspace, self._examples
+        workspace, ids = self._workspace, self._given.examples
 
         def show(found: tuple[dict, dict]) -> None:
             self._show_examples(

@@ -151,6 +151,8 @@ class AnnotateTab(QWidget):
         walk = self.walk
         self.canvas.prepare([*walk.near(0, _DECODED_AHEAD), *walk.near(1, 0)])
         self.canvas.follow()
+        if walk.sheet:
+            self.instructions.show_regions(walk.sheet.database.regions)
         self._show_list()
         if not self._remember.isActive():
             self._remember.start()
