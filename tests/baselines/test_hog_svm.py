@@ -14,7 +14,11 @@ from dataset.images import Picture
 from prefill import hog_svm
 from prefill.detector import load_detector
 from prefill.hog_svm import CELL, DEPTH, ORIENTATIONS, HogSvm, Window, describe, hog_blocks, ious
+from tests.support import add_images, eye, say, write_image
 from training.detectors.classical import save_method
+from training.manifest import prepare_run
+from training.run import Settings, Status
+from training.worker import work
 
 boxes = st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(21, 40)] * 2)
 
@@ -39,6 +43,18 @@ def test_a_run_finds_both_regions_and_its_one_file_is_the_model(ocubox, eyes, pr
     ]
     assert tables[0] == tables[1]
     assert len(tables[0].splitlines()) == 3
+
+
+def test_a_region_that_fills_the_image_is_learnt_too(store, tmp_path):
+    """As the periocular region does in a close-up."""
+    whole = Box(0, 0, 64, 48)
+    images = add_images(store, tmp_path / "images", [f"{number}.png" for number in range(15)])
+    for image in images.values():
+        say(store, image, eye(periocular=whole))
+    run = prepare_run(store, "run", Settings("hog-svm", (Region.PERIOCULAR,)))
+    assert work(run.folder).status == Status.FINISHED
+    (mark,) = load_detector(run.folder).detect_file(write_image(tmp_path / "new.png")).marks
+    assert iou(mark.box, whole) > 0.85
 
 
 def test_blocks_point_the_way_of_scikit_images_own(monkeypatch):

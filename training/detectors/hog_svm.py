@@ -22,7 +22,8 @@ CELLS = 56
 MOST_ASPECT = 4
 RANDOM_MISSES, HARD_MISSES = 8, 12
 """For each image. The hard ones are those that a first SVM, fitted without them, scores highest."""
-MISS_IOU = 0.35
+MISS_IOU, WORST_SHARE = 0.35, 0.25
+"""A window misses up to this IoU. Where a box leaves little room, the worst windows count as misses too."""
 C = 0.003
 HIT_WEIGHT = 3
 
@@ -58,7 +59,9 @@ def _fit_window(
         hits += _hits(window, example)
         misses += _misses(window, example, RANDOM_MISSES, random)
     if not (hits and misses):
-        raise OcuboxError(f"The {region} boxes leave no room for a window that misses: train another model.")
+        raise OcuboxError(
+            f"No window in the usual shape of the {region} boxes fits the images: train another model."
+        )
     window = _solve(window, hits, misses, seed)
     for example in tracked(examples, progress, f"Finding hard {region} windows", len(examples)):
         misses += _misses(window, example, HARD_MISSES)
@@ -80,10 +83,15 @@ def _misses(
     window: Window, example: Example, count: int, random: np.random.Generator | None = None
 ) -> list[np.ndarray]:
     """Windows that are on no box: at random, or else the highest-scoring."""
-    found = []
-    for level in window.pyramid(example.grey):
-        boxes = window.boxes(level).reshape(-1, 4)
-        free = np.flatnonzero(np.max([ious(boxes, box) for box in example.boxes], 0) < MISS_IOU)
+    levels, found = list(window.pyramid(example.grey)), []
+    if not levels:
+        return []
+    overlaps = [
+        np.max([ious(window.boxes(level), box).ravel() for box in example.boxes], 0) for level in levels
+    ]
+    limit = max(MISS_IOU, float(np.quantile(np.concatenate(overlaps), WORST_SHARE)))
+    for level, overlap in zip(levels, overlaps, strict=True):
+        free = np.flatnonzero(overlap <= limit)
         ranks = random.random(len(free)) if random else window.scores(level).ravel()[free]
         found += [(ranks[index], level, int(free[index])) for index in np.argsort(-ranks)[:count]]
     found.sort(key=lambda miss: -miss[0])
