@@ -37,7 +37,7 @@ class Model(NamedTuple):
 
 MODELS = {
     "ocunet": Model(
-        "The bundled network, fine-tuned on your boxes", "training.detectors.ocunet:fit", batch=32
+        "The bundled network, fine-tuned on your boxes", "training.detectors.ocunet:fit", 320, 16
     ),
     "yolov2": Model("The paper's YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 16),
     "fast-yolo": Model("The tiny YOLOv2, from scratch", "training.detectors.yolo:fit", 416, 16),

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from dataset.boxes import Region
 from dataset.progress import Progress
 from prefill.spec import Layer, ModelSpec
+from training.catalog import input_side
 from training.detectors.contract import Detector, Recipe, Targets
 from training.detectors.geometry import centres, sides
 from training.feed import Feed, to_images
@@ -18,8 +19,8 @@ from training.ocunet import CELL, LAYERS, SPEC, Ocunet, load_ocunet
 from training.run import Run
 from training.samples import Samples
 
-RECIPE = Recipe(learning_rate=1e-3, weight_decay=0.01, augmentation=0.7, epochs=100, steps=(1500, 30_000))
-QUICK = Recipe(learning_rate=5e-4, weight_decay=0.0, augmentation=0.8, epochs=40, steps=(600, 1500))
+RECIPE = Recipe(learning_rate=5e-4, weight_decay=0.01, augmentation=0.8, epochs=100, steps=(1000, 60_000))
+QUICK = Recipe(learning_rate=3e-4, weight_decay=0.0, augmentation=0.7, epochs=30, steps=(300, 900))
 QUICK_BATCH = 8
 STARTS = {
     Region.IRIS: (Layer.VISIBLE_IRIS, Layer.WHOLE_IRIS),
@@ -119,7 +120,7 @@ def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Lay
 
 def fit(run: Run, progress: Progress) -> None:
     def build(samples: Samples) -> TunedOcunet:
-        size = samples.fitted_size(run.settings.size) if run.settings.size else SPEC.size
+        size = samples.fitted_size(input_side(run.settings))
         spec = replace(
             SPEC, name="ocunet-tuned", layers=samples.layers, size=size, second_look=samples.second_look
         )

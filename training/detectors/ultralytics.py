@@ -60,7 +60,7 @@ class Wrapped(Detector):
 
 def fit(run: Run, progress: Progress) -> None:
     folder = run.folder / "ultralytics"
-    _seal()
+    seal()
     settings, side = run.settings, input_side(run.settings)
     device, samples = choose_device(settings.device), Samples(run)
     source = _source(settings.model.partition(":")[2])
@@ -88,7 +88,7 @@ def fit(run: Run, progress: Progress) -> None:
 
 
 @cache
-def _seal() -> TemporaryDirectory[str]:
+def seal() -> TemporaryDirectory[str]:
     """Import the package such that it neither reports, downloads, installs nor runs code from a file.
     Its settings go to a folder that lasts as long as this process."""
     config = TemporaryDirectory(prefix="ocubox-")
