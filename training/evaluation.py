@@ -71,14 +71,14 @@ def score_run(
     notes = []
     if seen:
         notes.append(
-            f"Left out {_images(len(seen))} that {run.name} was trained on, or exact copies of them."
+            f"Left out {counted(len(seen), 'image')} that {run.name} was trained on, or exact copies of them."
         )
     met = {(sample.database, sample.subject) for sample in run.samples if sample.split == Split.TRAIN}
     names = {database.id: database.name for database in databases}
     images = (entry.image for entry in unseen if entry.image.subject)
     if familiar := sum((names[image.database_id], image.subject) in met for image in images):
         notes.append(
-            f"{run.name} was trained on other images of the subjects in {_images(familiar)}, which flatters it."
+            f"{run.name} was trained on other images of the subjects in {counted(familiar, 'image')}, which flatters it."
         )
 
     known, roots = stored_predictions(run), {database.id: database.root for database in databases}
@@ -92,7 +92,9 @@ def score_run(
             raise OcuboxError(
                 f"{unreadable[0]} Plug the images' drive in, or find them with `ocubox relink`."
             )
-        notes.append(f"Left out {_images(len(unseen) - len(cases))} that could not be read. {unreadable[0]}")
+        notes.append(
+            f"Left out {counted(len(unseen) - len(cases), 'image')} that could not be read. {unreadable[0]}"
+        )
     return Evaluation(_score(databases, regions, cases, seen, min_score, progress), notes)
 
 
@@ -104,14 +106,14 @@ def evaluate_file(
     databases: Iterable[str] = (),
     progress: Progress = quiet,
     min_score: float = 0.0,
-    classes: Mapping[str, Region] | None = None,
+    classes: Mapping[str, Region | None] | None = None,
 ) -> Evaluation:
     """An outside detector's CSV or COCO results. An image that the file does not name is a miss."""
-    chosen, everything = list_databases(store, databases), []
+    chosen = list_databases(store, databases)
     selection = entries.Selection(tuple(database.id for database in chosen))
     with store.read():
         total = entries.count(store, selection)
-        everything += tracked(entries.iterate(store, selection), progress, "Reading labels", total, 5000)
+        everything = list(tracked(entries.iterate(store, selection), progress, "Reading labels", total, 5000))
     labelled = [e for e in everything if e.state in LABEL_STATES and split in (EVERY_SPLIT, e.image.split)]
     _require_labels(labelled, split)
     progress("Reading predictions", 0, 0)
@@ -119,7 +121,9 @@ def evaluate_file(
     cases = [Case(entry, tuple(read.marks.get(entry.image.id, ()))) for entry in labelled]
     notes = list(read.warnings)
     if silent := sum(bool(entry.marks) and entry.image.id not in read.marks for entry in labelled):
-        notes.append(f"{file.name} says nothing of {_images(silent)} with a label: each counts as a miss.")
+        notes.append(
+            f"{file.name} says nothing of {counted(silent, 'image')} with a label: each counts as a miss."
+        )
     return Evaluation(_score(chosen, REGIONS, cases, (), min_score, progress), notes)
 
 
@@ -179,7 +183,3 @@ def _score(
     if not results:
         raise NothingToScore(f"None of these images has a box for {' or '.join(regions)}: label some first.")
     return results
-
-
-def _images(count: int) -> str:
-    return counted(count, "image")

@@ -85,7 +85,7 @@ class Contest(NamedTuple):
     overlaps: list[list[float]]
     """For each prediction, its IoU with each true box."""
 
-    def count(self, min_score: float) -> tuple[int, int]:
+    def tally(self, min_score: float) -> tuple[int, int]:
         """How many detections there are, and how many are right. In order of score, each takes the free truth
         that it overlaps best."""
         free, detections = list(range(self.truths)), 0

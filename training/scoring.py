@@ -109,7 +109,7 @@ def score_region(
         return None
     if Origin.PAGE in by_origin:
         by_origin[Origin.ACCEPTED] += by_origin.pop(Origin.PAGE)
-    detected, hits = map(sum, zip(*(each.count(min_score) for each in contests), strict=True))
+    detected, hits = map(sum, zip(*(each.tally(min_score) for each in contests), strict=True))
     ious = [score.iou for score in scores]
     subjects = [case.entry.image.subject or case.entry.image.hash for case in boxed]
     true = sum(map(len, by_origin.values()))

@@ -33,6 +33,7 @@ class Details(QWidget):
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.pages, self._stack = QTabBar(drawBase=False, expanding=False), QStackedWidget()
         pages = {"Curves": self.curves, "Results": self.results, "Worst images": self.worst, "Log": self.log}
+        self._pages = list(pages.values())
         for title, page in pages.items():
             self.pages.addTab(title)
             self._stack.addWidget(page)
@@ -61,7 +62,7 @@ class Details(QWidget):
 
     @property
     def page(self) -> QWidget:
-        return self._stack.currentWidget()
+        return self._pages[self.pages.currentIndex()]
 
     def show_runs(self, sightings: Sequence[Sighting]) -> None:
         self._sightings = sightings

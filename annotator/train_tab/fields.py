@@ -92,9 +92,9 @@ class Tuning:
     """Epochs, input size and batch, each of which can be left to the model."""
 
     def __init__(self, form: QFormLayout) -> None:
-        self.epochs, self.batch = (
-            QSpinBox(maximum=most, specialValueText=_DEFAULT) for most in (99999, 4096)
-        )
+        self.epochs, self.batch = QSpinBox(maximum=99999), QSpinBox(maximum=4096)
+        for box in (self.epochs, self.batch):
+            box.setSpecialValueText(_DEFAULT)
         self.size = choice([(_DEFAULT, None), *((f"{side} px", side) for side in SIZES)])
         self.fields: dict[str, QWidget] = {
             "Epochs": self.epochs,

@@ -1,6 +1,7 @@
 """What can be done with the selected runs."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -42,9 +43,12 @@ class RunActions:
     ) -> None:
         self._workspace.tasks.start(title, lambda progress: work(), lambda result: done(), self._changed)
 
+    def _start_each(self, title: str, work: Callable[[Run], object], runs: list[Run]) -> None:
+        self._start(title, lambda: list(map(work, runs)))
+
     def _cancel(self) -> None:
         runs = [seen.run for seen in self._runs.selected if seen.active]
-        self._start("Cancelling", lambda: [run.cancel() for run in runs])
+        self._start_each("Cancelling", Run.cancel, runs)
 
     def _resume(self) -> None:
         runs = [seen.run for seen in reversed(self._runs.selected) if seen.resumable]
@@ -86,4 +90,4 @@ class RunActions:
         runs = [seen.run for seen in self._runs.selected]
         what = runs[0].name if len(runs) == 1 else f"{len(runs)} runs"
         if ask(self._parent, f"Delete {what}?", "Delete", "Models, checkpoints and logs go for good."):
-            self._start("Deleting", lambda: [delete_run(self._workspace.store, run) for run in runs])
+            self._start_each("Deleting", partial(delete_run, self._workspace.store), runs)

@@ -72,7 +72,8 @@ class TrainTab(QWidget):
         self._look()
 
     def _lay_out(self, actions: list[Command]) -> None:
-        side = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        side = QScrollArea(widgetResizable=True)
+        side.setFrameShape(QFrame.Shape.NoFrame)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         side.setWidget(self.form)
         side.setFixedWidth(_FORM_CHARACTERS * self.fontMetrics().averageCharWidth() + 28)

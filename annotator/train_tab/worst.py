@@ -24,9 +24,9 @@ class Worst(QWidget):
         self._workspace = workspace
         self._lines: Sequence[Line] = ()
         self.choice = choice([])
-        self.tiles = QListWidget(
-            viewMode=QListWidget.ViewMode.IconMode, iconSize=_TILE, uniformItemSizes=True
-        )
+        self.tiles = QListWidget()
+        self.tiles.setViewMode(QListWidget.ViewMode.IconMode)
+        self.tiles.setIconSize(_TILE)
         self.tiles.setMovement(QListWidget.Movement.Static)
         self.tiles.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.tiles.setSelectionMode(QListWidget.SelectionMode.NoSelection)

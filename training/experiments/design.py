@@ -79,7 +79,7 @@ def draft_design(store: Store, protocol: str, name: str, given: Mapping[str, Any
         given["databases"] = tuple(sorted(set(given["databases"])))
     before = next((old for old in list_designs(store) if old.name.casefold() == name.casefold()), None)
     if before is None:
-        return Design(**{"name": name, "models": PROTOCOLS[protocol]} | given)
+        return dataclasses.replace(Design(name, protocol, PROTOCOLS[protocol]), **given)
     if changed := [key for key in given if key not in _OPEN and given[key] != getattr(before, key)]:
         raise OcuboxError(
             f"The experiment {before.name} began with another choice of {changed[0]}: "
@@ -111,7 +111,8 @@ def list_designs(store: Store) -> list[Design]:
     for file in sorted(experiments_folder(store).glob(f"*/{_FILE}")):
         try:
             stored = json.loads(file.read_bytes()) | {"name": file.parent.name}
-            designs.append(Design(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}))
+            stored |= {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+            designs.append(Design(**stored))
         except (ValueError, TypeError):
             raise OcuboxError(
                 f"{file} is damaged, or from a newer Ocubox: delete its folder, or upgrade."

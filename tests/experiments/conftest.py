@@ -1,0 +1,1 @@
+from tests.jobs.conftest import discs, queue  # noqa: F401
