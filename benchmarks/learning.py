@@ -68,7 +68,6 @@ def main(sets: tuple[Path, ...], labels: int, draws: int, split: str, margins_on
     click.echo("| Set | Draw | Pre-fill | Iris IoU | Periocular IoU | Seconds |\n|---|---|---|---|---|---|")
     for folder in sets:
         samples = read_set(folder / "boxes.csv", folder / "images")
-        regions = "both" if len(samples[0].regions) > 1 else samples[0].regions[0]
         for draw in range(draws):
             chosen = random.Random(draw).sample([each for each in samples if each.split == "train"], labels)
             seen = {sample.hash for sample in chosen}
@@ -76,7 +75,7 @@ def main(sets: tuple[Path, ...], labels: int, draws: int, split: str, margins_on
             with tempfile.TemporaryDirectory() as scratch:
                 project, table = Path(scratch, "project"), Path(scratch, "labels.csv")
                 write_labels(table, chosen)
-                ocubox("add", project, folder / "images", "--name", "eyes", "--regions", regions)
+                ocubox("add", project, folder / "images", "--name", "eyes")
                 ocubox("import", project, table)
                 ocubox("prefill", project)
                 if not draw:

@@ -2,8 +2,8 @@
 
     python -m benchmarks.volunteer SET... [--extra with|without|both]
 
-A SET is a folder with `images/` and `boxes.csv`. The project starts empty, at default settings, with the regions
-that the set labels. The volunteer does what the window advises, redraws each box that is under 0.85 IoU with the
+A SET is a folder with `images/` and `boxes.csv`. The project starts empty, at default settings. The volunteer
+does what the window advises, redraws each box of the set's regions that is under 0.85 IoU with the
 reference, with a seeded hand that is off by 2% (standard deviation) on each edge, and waits whenever the pre-fill
 is learning. It counts inputs, not the time spent looking.
 """
@@ -36,7 +36,7 @@ from annotator.theme import apply_theme
 from annotator.window import MainWindow
 from benchmarks.training import read_set
 from dataset import entries
-from dataset.boxes import REGIONS, Box, Mark, agreement, boxes_of, iou
+from dataset.boxes import REGIONS, Box, Mark, agreement, boxes_of, iou, parse_regions
 from dataset.entries import Selection
 from dataset.project import create_project
 from dataset.revisions import AGREEMENT_IOU
@@ -73,6 +73,8 @@ class Volunteer:
             return
         _until(lambda: tab.canvas.ready)
         self._mend_on(tab.canvas)
+        if tab.canvas.sheet.missing:  # a region that the set does not label: the window asks twice
+            self._press(Qt.Key.Key_Return)
         self._press(Qt.Key.Key_Return)
 
     def _review(self, tab: QWidget) -> None:
@@ -129,7 +131,7 @@ class Volunteer:
 
     def _surplus(self, sheet: Sheet) -> Mark | None:
         truth = self.truth[sheet.image.path]
-        for region in REGIONS:
+        for region in {mark.region for mark in truth}:
             shown, wanted = [mark for mark in sheet.marks if mark.region == region], boxes_of(truth, region)
             if len(shown) > len(wanted):
                 return min(shown, key=lambda mark: max((iou(mark.box, box) for box in wanted), default=0))
@@ -137,7 +139,7 @@ class Volunteer:
 
     def _swapped(self, sheet: Sheet) -> bool:
         wrong = self._wrong(sheet)
-        return len(wrong) == len(sheet.marks) > 1 and all(
+        return len(wrong) == len(sheet.marks) > 0 and all(
             any(iou(mark.box, other.box) >= AGREEMENT_IOU for other in sheet.marks) for mark in wrong
         )
 
@@ -195,7 +197,7 @@ def _until(condition: Callable[[], object]) -> None:
             raise click.ClickException("The window did not get ready.")
 
 
-def simulate(folder: Path, scratch: Path, splits: Sequence[str], seed: int) -> list[str]:
+def simulate(folder: Path, scratch: Path, splits: Sequence[str], regions: str, seed: int) -> list[str]:
     """The table's cells for one set."""
     samples = read_set(folder / "boxes.csv", folder / "images")
     images = folder / "images"
@@ -213,7 +215,7 @@ def simulate(folder: Path, scratch: Path, splits: Sequence[str], seed: int) -> l
     window.activateWindow()
     QTest.qWaitForWindowActive(window)
     volunteer = Volunteer(window, truth, seed)
-    window.workspace.add_folder(images, regions=samples[0].regions)
+    window.workspace.add_folder(images, regions=parse_regions(regions))
     volunteer.inputs["drags"] += 1  # dropping the folder on the window
     try:
         volunteer.work()
@@ -242,8 +244,11 @@ def simulate(folder: Path, scratch: Path, splits: Sequence[str], seed: int) -> l
     "--extra", type=click.Choice(["with", "without", "both"]), default="both", help="The train extra."
 )
 @click.option("--split", "splits", multiple=True, help="Only the images of this split, for tuning.")
+@click.option(
+    "--regions", type=click.Choice(["both", "iris"]), default="both", help="That the project labels."
+)
 @click.option("--seed", default=0, show_default=True, help="Of the volunteer's hand.")
-def main(sets: tuple[Path, ...], extra: str, splits: tuple[str, ...], seed: int) -> None:
+def main(sets: tuple[Path, ...], extra: str, splits: tuple[str, ...], regions: str, seed: int) -> None:
     app = QApplication([])
     qInstallMessageHandler(
         lambda kind, where, text: "plugin does not support" in text or click.echo(text, err=True)
@@ -260,7 +265,7 @@ def main(sets: tuple[Path, ...], extra: str, splits: tuple[str, ...], seed: int)
                 if having == "without":
                     sys.modules["torch"] = None  # which is how Python marks a module as not there
                     stack.callback(sys.modules.pop, "torch")
-                cells = simulate(folder.resolve(), scratch, splits, seed)
+                cells = simulate(folder.resolve(), scratch, splits, regions, seed)
             click.echo(f"| {' | '.join((folder.name, having, *cells))} |")
     app.shutdown()
 

@@ -1,6 +1,7 @@
 """Keeping a database's margins, and its idea of a doubtful proposal, in step with its labels and its model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from dataset.proposals import margins_of
 from dataset.recent import latest_labels
 from dataset.records import Database, Entry, Proposal
 from dataset.revisions import LABEL_STATES, OPEN_STATES
-from dataset.store import Store
+from dataset.store import Store, StoreBusy
 from prefill.fill import FillReport, predict, propose, proposer, unproposed
 from prefill.learnt import changing, current
 from prefill.margins import OWN_WORK, fit_margins
@@ -53,12 +54,12 @@ def reproposed(
 
 
 def freshen(store: Store, database: Database, found: Sequence[Entry], threads: int | None = 1) -> list[Entry]:
-    """As `reproposed`, and the new proposals are stored."""
+    """As `reproposed`, and the new proposals are stored, unless that means waiting for a long import."""
     fresh = reproposed(store, database, found, threads)
     pairs = zip(found, fresh, strict=True)
-    entries.save_proposals(
-        store, [(new.image.id, new.proposal) for old, new in pairs if new.proposal and new != old]
-    )
+    if made := [(new.image.id, new.proposal) for old, new in pairs if new.proposal and new != old]:
+        with suppress(StoreBusy), store.write(patience=0):
+            entries.save_proposals(store, made)
     return fresh
 
 

@@ -21,6 +21,8 @@ from dataset.records import Database
 from dataset.store import Store
 
 BLIND_SHARE = 0.02
+_PATIENCE = 5.0
+"""Seconds to wait for another writer. The app must stay free to close, and tries again later."""
 
 
 def current(store: Store, database: Database) -> Database:
@@ -34,7 +36,7 @@ def current(store: Store, database: Database) -> Database:
 @contextmanager
 def changing(store: Store, database: Database) -> Iterator[dict[str, Any]]:
     """The stored state, to change in place within one transaction."""
-    with store.write():
+    with store.write(_PATIENCE):
         learning = deepcopy(dict(current(store, database).learning))
         yield learning
         update_database(store, database, learning=learning)

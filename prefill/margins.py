@@ -19,6 +19,7 @@ _OWN_SLACK, _ACCEPTED_SLACK = 0.03, 0.1
 _WORTH_A_CHANGE = 0.003
 _SHRINK_AT_MOST = -0.45
 _STEPS = (0.04, 0.02, 0.01, 0.005, 0.0025)
+_MOST_MOVES = 25
 _MOVES = np.vstack([np.zeros(4), np.eye(4), -np.eye(4), np.ones(4), -np.ones(4)])
 _OUTWARDS = np.array([-1, -1, 1, 1])
 
@@ -85,11 +86,12 @@ class _Misfit:
             return np.inf, Margin()
         best = np.median((self._labels - self._bases)[self._teaching] / self._units[self._teaching], 0)
         for step in _STEPS:
-            move = -1
-            while move:
+            for _ in range(_MOST_MOVES):
                 tried = (best + step * _MOVES).clip(_SHRINK_AT_MOST)
                 misfits = self(tried)
                 move = int(misfits.argmin())
                 best = tried[move]
+                if not move:
+                    break
         left, top, right, bottom = best.round(4).tolist()
-        return float(misfits[0]), Margin(left, top, right, bottom, self._from_tight)
+        return float(misfits[move]), Margin(left, top, right, bottom, self._from_tight)

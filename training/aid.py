@@ -9,11 +9,12 @@ from typing import NamedTuple
 from dataset import entries
 from dataset.databases import portable_path, update_database
 from dataset.errors import OcuboxError, require_extra
+from dataset.proposals import offered
 from dataset.recent import latest_labels
 from dataset.records import Database, Entry, Split
 from dataset.revisions import State
 from dataset.store import Store
-from prefill.calibration import ACCEPTED, calibrate, examples, labelled, reproposed
+from prefill.calibration import ACCEPTED, calibrate, examples, labelled, open_images, reproposed
 from prefill.fill import detector_of
 from prefill.judging import own_work_iou
 from prefill.learnt import changing, current
@@ -34,6 +35,8 @@ _MOST_OWN = 600
 _FILL_TO = 40
 """Accepted labels add variety to a small set, but only teach the model what it knows."""
 _MOST_BETWEEN = 1000
+_WORTH_A_RUN = 48
+"""Open images. Fewer are labelled before a run would end."""
 
 
 class Outcome(NamedTuple):
@@ -69,7 +72,8 @@ def is_due(store: Store, database: Database) -> bool:
     taught = database.learning.get("taught", 0)
     wanted = max(FIRST_OWN, taught + min(taught, _MOST_BETWEEN))
     return (
-        entries.count(store, labelled(database)) >= FIRST_LABELS
+        len(entries.page(store, open_images(database), None, _WORTH_A_RUN)) == _WORTH_A_RUN
+        and entries.count(store, labelled(database)) >= FIRST_LABELS
         and entries.count(store, labelled(database, OWN_WORK)) >= wanted
     )
 
@@ -80,7 +84,8 @@ def begin(store: Store, database: Database) -> Run:
     with changing(store, database) as learning:  # also if it is refused, so that the app does not try at once
         learning["taught"] = entries.count(store, labelled(database, OWN_WORK))
     samples = [
-        to_sample(database, entry, database.regions, Split.TRAIN) for entry in _lessons(store, database)
+        to_sample(database, entry, database.regions, Split.TRAIN)
+        for entry in _completed(store, database, _lessons(store, database))
     ]
     with changing(store, database) as learning:
         folder = new_run_folder(store, suggest_name(store, f"learn-{database.name}"))
@@ -117,7 +122,11 @@ def conclude(store: Store, database: Database, run: Run, threads: int | None = 1
     seen = trained_on(store, database) | trained_on(store, rival)
     own = [*_blind(store, database), *_own(store, database)]
     held = [entry for entry in own if entry.image.hash not in seen][:MOST_HELD]
-    before, after = (_held_back_iou(store, each, held, threads) for each in (database, rival))
+    try:
+        before, after = (_held_back_iou(store, each, held, threads) for each in (database, rival))
+    except OcuboxError:
+        give_up(store, database)
+        raise
     outcome = Outcome(run.name, len(held), before, after)
     with changing(store, database) as learning:
         if learning.pop("trial", None) == run.name:
@@ -202,6 +211,24 @@ def _lessons(store: Store, database: Database) -> list[Entry]:
             f"{FEWEST_HELD} more that people drew, corrected or imported to hold back, so label more first."
         )
     return lessons
+
+
+def _completed(store: Store, database: Database, lessons: Sequence[Entry]) -> Sequence[Entry]:
+    """Where hardly any label has one of the database's regions, as after an import of iris masks, today's proposals
+    stand in for it. The new model would otherwise stop proposing that region."""
+    lacking = [
+        region
+        for region in database.regions
+        if sum(region in entry.regions for entry in lessons) < find_model(MODEL).fewest_images
+    ]
+    if not lacking:
+        return lessons
+    completed = []
+    for entry in reproposed(store, database, lessons):
+        marks = [mark for mark in offered(entry, database) if mark.region in lacking]
+        regions = tuple(sorted({*entry.regions, *(mark.region for mark in marks)}))
+        completed.append(entry._replace(marks=(*entry.marks, *marks), regions=regions))
+    return completed
 
 
 def _held_back_iou(store: Store, database: Database, held: Sequence[Entry], threads: int | None) -> float:

@@ -102,7 +102,7 @@ class Upkeep:
     def _follow(self, database: Database, outcome: Round) -> None:
         run = aid.trial_of(self._store, database)
         self._note(database, training="")
-        if run is None:
+        if run is None or not database.root.is_dir():
             return
         state = run.state()
         if state.status in ACTIVE:
@@ -111,15 +111,12 @@ class Upkeep:
                 jobs.submit(run)
             self._note(database, training=describe_state(state))
             return
-        try:
-            if state.status == Status.FINISHED:
-                outcome.news.append(f"{database.name}: {aid.conclude(self._store, database, run).headline}")
-            elif state.status != Status.CANCELLED:
-                outcome.failures.append(
-                    f"Fine-tuning {database.name} stopped. {jobs.why_stopped(run, state)}"
-                )
-        finally:
-            aid.give_up(self._store, database)
+        if state.status == Status.FINISHED:
+            outcome.news.append(f"{database.name}: {aid.conclude(self._store, database, run).headline}")
+            return
+        aid.give_up(self._store, database)
+        if state.status != Status.CANCELLED:
+            outcome.failures.append(f"Fine-tuning {database.name} stopped. {jobs.why_stopped(run, state)}")
 
     def _note(self, database: Database, **facts: object) -> None:
         standing = self._standings.get(database.id, Standing())

@@ -36,6 +36,7 @@ class Pager(QObject):
         self.failure = ""
         self._past: deque[Page] = deque(maxlen=_MOST_PAST)
         self._coming: deque[Page] = deque()
+        self._unreadable: set[int] = set()
         self._edition = 0
         self._renewing = False
         self._leases = QTimer(self, interval=_RENEW_MILLISECONDS)
@@ -63,8 +64,14 @@ class Pager(QObject):
             self._past.clear()
         self.source, self.page, self.failure = source, None, ""
         self._coming.clear()
+        self._unreadable.clear()
         self._make()
         self.changed.emit()
+
+    def start_over(self) -> None:
+        """After bulk work, which may have removed or moved any image."""
+        self._past.clear()
+        self.start(self.source)
 
     def proposals_changed(self) -> None:
         """The page on screen stays as it is. The next is made again."""
@@ -123,6 +130,7 @@ class Pager(QObject):
 
     def _leave(self, keep: Callable[[Page], None]) -> None:
         if self.page and self.page.tiles:
+            self._unreadable |= {tile.sheet.image.id for tile in self.page.tiles if tile.problem}
             self.page.forget_pixels()
             keep(self.page)
 
@@ -139,7 +147,7 @@ class Pager(QObject):
             return
         last = page if page and page.tiles else (self._past[-1] if self._past else None)
         after = last.image_ids[-1] if last else None
-        skip = {*(page.image_ids if page else ()), *self._workspace.saver.pending_images()}
+        skip = {*(page.image_ids if page else ()), *self._workspace.saver.pending_images(), *self._unreadable}
 
         def make() -> Page:
             return Page(self._tiles(source.take(self._workspace.store, after, skip)), edition)

@@ -152,7 +152,8 @@ class ReviewTab(QWidget):
         self._stage.setCurrentWidget(widget)
         self.close_up.show_tile(tile)
         self.setFocusProxy(widget)
-        widget.setFocus()
+        if self.isVisible():
+            widget.setFocus()
         self._refresh()
 
     def _toggle_left(self, tile: Tile) -> None:
@@ -174,8 +175,12 @@ class ReviewTab(QWidget):
         self.pager.follow(step)
 
     def _databases_changed(self) -> None:
-        self.pager.proposals_changed()
-        self._retry.start()
+        if self.isVisible():
+            self.pager.proposals_changed()
+            self._retry.start()
+        else:
+            self._pull(None)
+            self.pager.start_over()
 
     def _look_for_more(self) -> None:
         if self.isVisible() and self._ended and not (self.chooser.audits or self.pager.failure):
@@ -214,7 +219,7 @@ class ReviewTab(QWidget):
         if review and not workspace.prefiller.enabled:
             return "No image has a proposal. Turn on Edit > Propose boxes in the background."
         return (
-            "No page is waiting here. Images are left in other databases, or on a drive that is not there."
+            "No page is waiting. The images that are left are in other databases, or cannot be read."
             if review
             else "Every image is done."
         )

@@ -34,6 +34,7 @@ def desk(qtbot, window, store, tmp_path, monkeypatch):
         settle(qtbot, window)
         qtbot.waitUntil(lambda: window.workspace.learning.settled, timeout=60_000)
         settle(qtbot, window)
+        qtbot.waitUntil(lambda: not (desk.tab and desk.tab.close_up.tile) or desk.tab.close_up.ready)
         window.repaint()
 
     def open_tab():
@@ -106,6 +107,8 @@ def test_an_image_that_could_not_be_shown_is_not_accepted(desk):
     assert desk.open().pager.page.tiles[3].problem == "the file is empty"
     desk.key("Return")
     assert desk.done() == ids(desk.images[:3] + desk.images[4:24])
+    desk.key("Return")
+    assert desk.shown() == [], "and it does not come round again"
 
 
 def test_tiles_under_a_notice_are_not_accepted_and_come_again(desk, window):

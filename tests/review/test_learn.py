@@ -30,7 +30,7 @@ def instant(monkeypatch):
 
 @pytest.fixture
 def labelled(store, tmp_path):
-    database, images = make_database(store, tmp_path / "eyes", 26)
+    database, images = make_database(store, tmp_path / "eyes", 72)
     for index, image in enumerate(images[:22]):
         say(store, image, eye(IRIS, PERIOCULAR, Origin.PAGE if index < 6 else Origin.DRAWN), blind=index > 19)
     return database, images
@@ -72,6 +72,16 @@ def test_held_back_labels_are_peoples_own_and_new_to_both_models(
     held = [image for image in images[:22] if image.hash not in first | second]
     assert len(held) == aid.FEWEST_HELD
     assert set(images[20:22]) < set(held) <= set(images[6:]), "the blind ones, and no accepted one"
+
+
+def test_a_region_that_nobody_has_labelled_is_still_taught(store, tmp_path, monkeypatch):
+    use_fake_models(monkeypatch)
+    database, images = make_database(store, tmp_path / "eyes", 10)
+    for image in images:
+        say(store, image, eye(IRIS, None, Origin.IMPORTED), regions=(Region.IRIS,))
+    for sample in aid.begin(store, database).samples:
+        assert [mark.box for mark in sample.marks] == [IRIS, PERIOCULAR]
+    assert entry_of(store, images[0]).regions == (Region.IRIS,)
 
 
 def test_accepted_labels_alone_cannot_judge_a_run(store, tmp_path, monkeypatch, ocubox):
