@@ -4,8 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dataset.words import counted as counted
-
 
 @contextmanager
 def no_collection() -> Iterator[None]:
