@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
+from annotator.review.advice import Advice
 from annotator.review.chooser import DISAGREEMENT, ORIGIN, VOLUNTEER
 from annotator.review.learning_dialog import LearningDialog
 from dataset import entries, labels
@@ -12,7 +13,7 @@ from dataset.databases import list_databases
 from dataset.entries import Selection
 from dataset.revisions import State
 from prefill.learnt import blind_share, set_automatic, set_blind_share
-from prefill.triage import is_blind, sort_ahead
+from prefill.triage import STARTERS, is_blind, sort_ahead
 from tests.app.driving import press, settle
 from tests.review.helpers import IRIS, PERIOCULAR, make_database, propose, proposed, use_fake_models
 from tests.support import entry_of, eye, say
@@ -221,3 +222,18 @@ def test_the_blind_share_is_set_in_the_app(desk, store):
     dialog.action.click()
     desk.wait()
     assert blind_share(list_databases(store)[0]) == 0.075
+
+
+def test_annotate_says_when_pages_are_ready(desk, window, qtbot):
+    window.workspace.reload()
+    annotate = window.view.show_tab("Annotate")
+    advice = annotate.findChild(Advice)
+    for _ in range(STARTERS):
+        desk.wait()
+        qtbot.waitUntil(lambda: annotate.canvas.ready)
+        assert not advice.go.isVisible()
+        desk.key("Return")
+    assert advice.go.text() == "1 page ready in Review (R)"
+    desk.key("R")
+    desk.key("Return")
+    assert desk.done() == ids(desk.images)

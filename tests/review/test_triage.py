@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from annotator.review.framing import cells, focus, holds, view
 from dataset.boxes import Box, Mark, Region, overlap
 from dataset.entries import Selection
+from dataset.recent import latest_labels, revised_since
 from dataset.records import Database, Entry, Image
 from dataset.revisions import State, Verdict
 from prefill.calibration import calibrate
@@ -85,3 +86,17 @@ def test_a_tile_shows_all_of_a_box_undistorted(x, y, width, height, across, down
     assert overlap(part, image) == pytest.approx(part.area)
     assert overlap(target, cell) == pytest.approx(target.area)
     assert part.width / part.height == pytest.approx(target.width / target.height)
+
+
+def test_the_latest_labels_are_found_on_any_store(any_store, tmp_path):
+    database, images = make_database(any_store, tmp_path / "eyes", 4)
+    position = revised_since(any_store, None)[1]
+    for index in (2, 0, 3, 2):
+        say(any_store, images[index], eye(), blind=index == 3)
+    assert [entry.image.id for entry in latest_labels(any_store, Selection(), 9, False)] == [
+        images[2].id,
+        images[0].id,
+    ]
+    assert ids(latest_labels(any_store, Selection(), 9, blind=True)) == [images[3].id]
+    revised, position = revised_since(any_store, position)
+    assert (revised, revised_since(any_store, position)[0]) == ({database.id}, set())
