@@ -1,6 +1,7 @@
 """The bundled mask network, fine-tuned on boxes: each region's mask learns to just fill its box."""
 
 from dataclasses import replace
+from statistics import median_low
 from typing import Self
 
 import torch
@@ -22,6 +23,8 @@ from training.samples import Samples
 RECIPE = Recipe(learning_rate=5e-4, weight_decay=0.01, augmentation=0.8, epochs=100, steps=(1000, 60_000))
 QUICK = Recipe(learning_rate=3e-4, weight_decay=0.0, augmentation=0.7, epochs=30, steps=(300, 900))
 QUICK_BATCH = 8
+LEAST_SIDE = 224
+"""By default, small images are enlarged no further than this."""
 STARTS = {
     Region.IRIS: (Layer.VISIBLE_IRIS, Layer.WHOLE_IRIS),
     Region.PERIOCULAR: (Layer.OPENING, Layer.PERIOCULAR),
@@ -120,7 +123,8 @@ def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Lay
 
 def fit(run: Run, progress: Progress) -> None:
     def build(samples: Samples) -> TunedOcunet:
-        size = samples.fitted_size(input_side(run.settings))
+        own = max(median_low(max(sample.size) for sample in samples.train), LEAST_SIDE)
+        size = samples.fitted_size(run.settings.size or min(input_side(run.settings), own))
         spec = replace(
             SPEC, name="ocunet-tuned", layers=samples.layers, size=size, second_look=samples.second_look
         )
