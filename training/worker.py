@@ -19,6 +19,8 @@ REPORT_EVERY = 0.5
 """Seconds."""
 PACKAGES = ("ocubox", "torch", "torchvision", "timm", "ultralytics", "numpy", "opencv-python", "onnx")
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
+BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
+"""PyTorch's threads otherwise spin while they wait for one whose core another program has taken."""
 
 
 class Reporter:
@@ -103,6 +105,8 @@ def _versions() -> dict[str, str]:
 
 
 def main() -> None:
+    for name, value in BRIEF_SPINNING.items():
+        os.environ.setdefault(name, value)
     process = psutil.Process()  # give way to the app, so that annotation stays smooth
     process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else max(process.nice(), 10))
     try:
