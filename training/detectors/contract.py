@@ -1,12 +1,15 @@
 """What the loop asks of a network."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from dataset.boxes import Region
+from dataset.errors import OcuboxError
 from prefill.spec import ModelSpec
 from training.detectors.geometry import pick, vote
 
@@ -54,6 +57,18 @@ class Detector(nn.Module):
 
     def loss(self, images: Tensor, targets: Targets) -> Tensor:
         raise NotImplementedError
+
+
+@contextmanager
+def downloading(backbone: str) -> Iterator[None]:
+    """Around the building of a network on pretrained weights."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        raise OcuboxError(
+            f"The pretrained backbone {backbone} could not be downloaded: "
+            "connect this machine to the internet and resume, or train from scratch."
+        ) from error
 
 
 def standardise(images: Tensor) -> Tensor:

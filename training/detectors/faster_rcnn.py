@@ -6,6 +6,7 @@ and takes every region without a box for background.
 
 import math
 from collections import OrderedDict
+from contextlib import nullcontext
 
 import timm
 import torch
@@ -18,11 +19,10 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.rpn import concat_box_prediction_layers
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign, roi_align, sigmoid_focal_loss
 
-from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from prefill.spec import ModelSpec
 from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets, box_rows, standardise
+from training.detectors.contract import Detector, Recipe, Targets, box_rows, downloading, standardise
 from training.detectors.geometry import around, centres, clip, ious, pick, sides
 from training.loop import train
 from training.run import Run
@@ -198,14 +198,7 @@ def _moved(start: Tensor, move: Tensor, offset: float = OFFSET_UNIT, scale: floa
 def fit(run: Run, progress: Progress) -> None:
     def build(samples: Samples) -> FasterRcnn:
         spec = samples.box_spec(run.settings.model, samples.fitted_size(input_side(run.settings)))
-        if not run.settings.pretrained:
-            return FasterRcnn(spec)
-        try:
-            return FasterRcnn(spec, pretrained=True)
-        except (OSError, RuntimeError) as error:
-            raise OcuboxError(
-                f"The pretrained backbone {BACKBONE} could not be downloaded: "
-                "connect this machine to the internet and resume, or train from scratch."
-            ) from error
+        with downloading(BACKBONE) if run.settings.pretrained else nullcontext():
+            return FasterRcnn(spec, run.settings.pretrained)
 
     train(run, progress, build, RECIPE)

@@ -1,5 +1,6 @@
 """FCN-8s: scores from an encoder's three deepest stages, summed from coarse to fine. It learns from masks."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from statistics import fmean
 
@@ -11,12 +12,11 @@ from segmentation_models_pytorch.encoders import get_encoder
 from torch import Tensor, nn
 
 from dataset.boxes import Box, Region, boxes_of, iou
-from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from prefill.spec import Kind, Layer, ModelSpec, Resize
 from prefill.styles import Style, iris_box, square_around
 from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets, standardise
+from training.detectors.contract import Detector, Recipe, Targets, downloading, standardise
 from training.loop import train
 from training.mask_pixels import read_mask
 from training.run import Run
@@ -80,14 +80,7 @@ def fit(run: Run, progress: Progress) -> None:
         style = _labels_style(samples)
         run.log(f"Its boxes will be {style} unless another style is asked for, since the labels are.")
         spec = replace(spec, kind=Kind.MASKS, layers=(Layer.VISIBLE_IRIS,), resize=Resize.AREA, style=style)
-        if not run.settings.pretrained:
-            return Fcn8s(spec)
-        try:
-            return Fcn8s(spec, pretrained=True)
-        except (OSError, RuntimeError) as error:
-            raise OcuboxError(
-                f"The pretrained encoder {ENCODER} could not be downloaded: "
-                "connect this machine to the internet and resume, or train from scratch."
-            ) from error
+        with downloading(ENCODER) if run.settings.pretrained else nullcontext():
+            return Fcn8s(spec, run.settings.pretrained)
 
     train(run, progress, build, RECIPE)
