@@ -78,7 +78,8 @@ def score_run(
     images = (entry.image for entry in unseen if entry.image.subject)
     if familiar := sum((names[image.database_id], image.subject) in met for image in images):
         notes.append(
-            f"{run.name} was trained on other images of the subjects in {counted(familiar, 'image')}, which flatters it."
+            f"{run.name} was trained on other images of the subjects in {counted(familiar, 'image')}, "
+            "which flatters it."
         )
 
     known, roots = stored_predictions(run), {database.id: database.root for database in databases}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from annotator.widgets import choice, tooltip
@@ -35,15 +35,16 @@ class Checklist(QListWidget):
     def offer(self, titles: dict[str, str]) -> None:
         """By name. A new one starts ticked."""
         unticked = self._names(Qt.CheckState.Unchecked)
+        line = self.fontMetrics().height() + 8
         self.clear()
         for name, title in titles.items():
             item = QListWidgetItem(title)
             item.setData(Qt.ItemDataRole.UserRole, name)
             item.setToolTip(tooltip(title))
             item.setCheckState(Qt.CheckState.Unchecked if name in unticked else Qt.CheckState.Checked)
+            item.setSizeHint(QSize(0, line))
             self.addItem(item)
-        line = max(self.sizeHintForRow(0), self.fontMetrics().height())
-        self.setFixedHeight(min(max(len(titles), 1), _MOST_ROWS) * line + 8)
+        self.setFixedHeight(min(max(len(titles), 1), _MOST_ROWS) * line + 2 * self.frameWidth() + 2)
 
     def tick_only(self, names: Iterable[str]) -> None:
         wanted = set(names)

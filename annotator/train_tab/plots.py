@@ -71,7 +71,8 @@ def _draw(
 ) -> None:
     if points:
         pen = pg.mkPen(colour, width=2, style=style)
-        plot.plot(np.array(points), pen=pen, symbol="o", symbolSize=5, symbolPen=None, symbolBrush=colour)
+        dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}
+        plot.plot(np.array(points), pen=pen, antialias=True, **dots)
 
 
 class Bars(QWidget):

@@ -33,7 +33,8 @@ class Results(QWidget):
             self.table.setColumnHidden(
                 index, bool(lines) and all(line.cells[title] == NOTHING for line in lines)
             )
-        self.table.resizeColumnsToContents()
+            self.table.resizeColumnToContents(index)
+            self.table.setColumnWidth(index, self.table.columnWidth(index) + 6)
         self.bars.show_lines(lines, runs)
 
     def copy(self) -> None:

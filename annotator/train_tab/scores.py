@@ -12,15 +12,14 @@ from prefill.detector import usable_cores
 from training.catalog import learnable_regions
 from training.evaluation import evaluate_run
 from training.published import Figure, nearest_figure
-from training.report import COLUMNS, ORIGIN_COLUMNS, fraction
+from training.report import COLUMNS, NOTHING, ORIGIN_COLUMNS, origins_table
 from training.run import Run
 from training.runs import databases_of
 from training.scoring import Case
 
 WORST = 24
-_FIRST = ("Database", "Region", "Images", "IoU", "95% interval")
-_CELLS = COLUMNS | ORIGIN_COLUMNS
-HEADER = ("Run", *_FIRST, "Published", *(title for title in _CELLS if title not in _FIRST))
+_FIRST = ("Run", "Database", "Region", "Images", "IoU", "95% interval", "Published", *ORIGIN_COLUMNS)
+HEADER = (*_FIRST, *(title for title in COLUMNS if title not in _FIRST))
 
 
 class Line(NamedTuple):
@@ -52,12 +51,13 @@ def score(store: Store, run: Run, split: str, everywhere: bool, progress: Progre
         return Scores([], [str(error)])
     databases = {database.name: database for database in list_databases(store)}
     multi = len(learnable_regions(run.settings, run.samples)) > 1
-    lines = []
-    for result in results:
+    lines, (origins, shares) = [], origins_table(results)
+    for result, share in zip(results, shares, strict=True):
         database = databases[result.database]
         figure = nearest_figure(database, result.region, run.settings.model, multi)
-        cells = {title: cell(result) for title, cell in _CELLS.items()}
-        published = f"{figure.iou:.4f} ({figure.model})" if figure else fraction(None)
+        cells = dict.fromkeys(HEADER, NOTHING) | dict(zip(origins, share, strict=True))
+        cells |= {title: cell(result) for title, cell in COLUMNS.items()}
+        published = f"{figure.iou:.4f} ({figure.model})" if figure else NOTHING
         cells |= {"Run": run.name, "Published": published}
         iou, worst = result.pixels.iou, result.worst(WORST)
         lines.append(Line(run.name, database, result.region, iou, result.interval, figure, cells, worst))

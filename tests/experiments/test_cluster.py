@@ -1,6 +1,7 @@
 """A real Dask cluster on 127.0.0.1."""
 
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from dataset.boxes import Region
 from dataset.errors import OcuboxError
 from tests.jobs.support import add_discs, process_of, wait_for
 from training import jobs
+from training.checkpoint import SECONDS_APART
 from training.experiments import cluster, remote
 from training.experiments.cluster import Slot, free_slot
 from training.experiments.conducting import conduct
@@ -24,20 +26,25 @@ def scheduler(tmp_path):
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **options) as two_workers:
         for nanny in two_workers.workers.values():
-            nanny.auto_restart = False
+            nanny.close_gracefully()  # which only keeps it from replacing its worker
         yield two_workers
 
 
 def test_a_lost_workers_job_resumes_on_the_other(store, tmp_path, queue, scheduler):
     add_discs(store, tmp_path / "discs", regions=(Region.IRIS,))
-    given = {"models": ["ocunet", "daugman"], "epochs": 150, "size": 64, "batch": 2, "device": "cpu"}
+    given = {"models": ["ocunet", "daugman"], "epochs": 60, "size": 64, "batch": 2, "device": "cpu"}
     plan, news = make_plan(store, draft_design(store, "regions", "grid", given)), []
     with ThreadPoolExecutor(1) as pool:
         grid = pool.submit(conduct, store, plan, scheduler.scheduler_address, tell=news.append)
         folder = queue / "grid-discs-ocunet-iris"
-        wait_for(lambda: grid.done() or (folder / "checkpoint.safetensors").exists())
+        wait_for(lambda: grid.done() or (folder.exists() and Run(folder).history()))
         assert not grid.done(), grid.result()
-        doomed = process_of(folder).parent()
+        job = process_of(folder)
+        job.suspend()  # until a checkpoint is due, however fast the machine
+        time.sleep(SECONDS_APART[0])
+        job.resume()
+        wait_for(Run(folder).checkpoint_path.exists)
+        doomed = job.parent()
         assert doomed.pid in {nanny.pid for nanny in scheduler.workers.values()}
         doomed.kill()
         _, outcomes = grid.result()
@@ -48,7 +55,7 @@ def test_a_lost_workers_job_resumes_on_the_other(store, tmp_path, queue, schedul
     assert len(scheduler.scheduler.workers) == 1
     assert any(line.startswith(f"{run.name} was lost") for line in news)
     assert run.log_path.read_text().count("Resuming from step") == 1
-    assert run.state().status == Status.FINISHED and run.history()[-1].epoch == 150
+    assert run.state().status == Status.FINISHED and run.history()[-1].epoch == 60
     assert not jobs.read_tickets(queue) and not process_of(folder)
 
 

@@ -132,7 +132,7 @@ def test_forgetting_a_test_subject_erases_their_predictions(store, discs, run, o
     report = store.folder / "experiments/regions/report.html"
     report.parent.mkdir(parents=True)
     report.write_text("one/b/0.png")
-    ocubox("forget", store.folder, "--subject", "b", "--yes")
+    ocubox("forget", store.folder, "b", "--yes")
     assert set(stored_predictions(run)) == {e.image.hash for e in discs if e.image.subject != "b"}
     assert not report.exists()
 
