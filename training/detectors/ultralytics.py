@@ -194,6 +194,9 @@ def _train(
     class Trainer(DetectionTrainer):
         """Validates by IoU, as every other model does, and keeps checkpoints that a kill cannot cut off."""
 
+        tloss: Any
+        ema: Any
+
         def begin(self) -> None:
             self.steps = done * len(self.train_loader)
             progress("Training", self.steps, self.epochs * len(self.train_loader))
