@@ -135,7 +135,6 @@ class _Scan:
     def __init__(self, store: Store, report: AddReport) -> None:
         self.store, self.report, self.database = store, report, report.database
         self.ours = images.c.database_id == self.database.id
-        self.forgotten = Forgotten(store)
         with store.read() as connection:
             query = select(images.c.path, *(images.c[name] for name in _Known._fields)).where(self.ours)
             self.unmatched = {path: _Known(*facts) for path, *facts in connection.execute(query)}
@@ -239,17 +238,22 @@ class _Scan:
         self.report.missing = sum(bool(known.hash) for _, known in gone)
 
     def _insert(self, found: Iterable[FileFacts]) -> None:
-        rows: list[dict[str, Any]] = []
-        for facts in found:
-            traits = self._traits(facts.path)
-            if self.forgotten.covers(self.database, traits.subject, facts.hash):
-                self.report.forgotten += 1
-            else:
-                rows.append({"database_id": self.database.id, **facts._asdict(), **traits._asdict()})
-                self.report.new += not facts.problem
-        if rows:
-            with self.store.write() as connection:
-                connection.execute(insert(images), rows)
+        """Since this scan began, a subject may have been forgotten, and another scan may have added images."""
+        with self.store.write() as connection:
+            forgotten = Forgotten(self.store)
+            for batch in batches(found):
+                named = images.c.path.in_([facts.path for facts in batch])
+                there = set(connection.scalars(select(images.c.path).where(self.ours, named)))
+                rows: list[dict[str, Any]] = []
+                for facts in batch:
+                    traits = self._traits(facts.path)
+                    if forgotten.covers(self.database, traits.subject, facts.hash):
+                        self.report.forgotten += 1
+                    elif facts.path not in there:
+                        rows.append({"database_id": self.database.id, **facts._asdict(), **traits._asdict()})
+                        self.report.new += not facts.problem
+                if rows:
+                    connection.execute(insert(images), rows)
 
     def _traits(self, path: str) -> Traits:
         traits = (self.report.layout and self.report.layout.read(self.database.root, path)) or Traits()

@@ -22,6 +22,18 @@ def list_backups(project: Path) -> list[Path]:
     return sorted(backup_folder(project).glob("[0-9]*.sqlite"), reverse=True)
 
 
+def is_sound(file: Path) -> bool:
+    """Whether a copy of the store is whole. Trouble with its disk is an error, not an answer."""
+    try:
+        with closing(sqlite3.connect(file)) as copy:
+            copy.execute("SELECT * FROM alembic_version").fetchall()
+            return copy.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+    except sqlite3.Error as error:
+        if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            return False
+        raise sqlite_failure(file.parent, error.sqlite_errorname, str(error)) from error
+
+
 def back_up(store: Store, reason: str) -> Path | None:
     """Copy the store while others go on using it. A damaged store never pushes out a good backup."""
     if store.on_server:

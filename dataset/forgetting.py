@@ -1,24 +1,27 @@
 """Erasing a subject who has withdrawn consent."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
 
 from dataset import outbox
-from dataset.backups import backup_folder, list_backups
+from dataset.backups import backup_folder, is_sound
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.records import Database
 from dataset.schema import forgotten, images, released, releases, revisions
-from dataset.store import Store, batches, sqlite_engine
+from dataset.store import STORE_FILE, Store, batches, sqlite_engine
+from dataset.words import spellings
 
 
 class Erasure(NamedTuple):
     """What forgetting a subject will erase."""
 
-    database_id: int
+    database_ids: frozenset[int]
+    """More than one if the database was removed and added again."""
     database: str
     subject: str
     image_ids: frozenset[int]
@@ -32,16 +35,42 @@ class Forgotten:
 
     def __init__(self, store: Store) -> None:
         with store.read() as connection:
-            self._digests = set(connection.scalars(select(forgotten.c.digest)))
+            self.digests = set(connection.scalars(select(forgotten.c.digest)))
 
     def covers(self, database: Database, subject: str | None, image_hash: str) -> bool:
-        return bool(self._digests) and not self._digests.isdisjoint(
+        return bool(self.digests) and not self.digests.isdisjoint(
             _digests(database.id, subject, [image_hash])
         )
 
 
 def find_subject(store: Store, subject: str, database: str | None = None) -> Erasure:
-    """Also in a database that was removed, as long as a release holds it."""
+    """Also in a database that was removed, as long as a release or a backup holds it."""
+    if erasure := _find(store, subject, database):
+        return erasure
+    for file in filter(is_sound, _copies(store)):
+        with Store(store.folder, sqlite_engine(file)) as copy:
+            if erasure := _find(copy, subject, database):
+                return erasure
+    where = f"'{database}'" if database else "the project"
+    raise OcuboxError(f"There is no subject '{subject}' in {where}; give it as the paths have it, zeros too.")
+
+
+def forget(store: Store, erasure: Erasure) -> None:
+    """Image files, exports, hand-outs and runs are not touched."""
+    digests = set(_digests(0, None, erasure.hashes))
+    for database_id in erasure.database_ids:
+        for subject in spellings(erasure.subject):
+            digests.update(_digests(database_id, subject, ()))
+    _erase_everywhere(store, digests)
+
+
+def forget_again(store: Store, digests: set[str]) -> None:
+    """Erase whoever another copy of the store has forgotten, if this one has not."""
+    if digests - Forgotten(store).digests:
+        _erase_everywhere(store, digests)
+
+
+def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
     with store.read() as connection:
         names = {
             then["id"]: then["name"]
@@ -51,20 +80,18 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
         names |= {known.id: known.name for known in list_databases(store)}
         rows = [
             row
-            for table in (images, released)
+            for c in (images.c, released.c)
             for row in connection.execute(
-                select(table.c.id, table.c.database_id, table.c.hash).where(table.c.subject == subject)
+                select(c.id, c.database_id, c.hash).where(c.subject.in_(spellings(subject)))
             )
             if database in (None, names[row.database_id])
         ]
-        homes = sorted({row.database_id for row in rows})
-        if not homes:
-            where = f"'{database}'" if database else "the project"
-            raise OcuboxError(
-                f"There is no subject '{subject}' in {where}; give it as the paths have it, zeros too."
-            )
-        if len(homes) > 1:
-            choices = ", ".join(names[home] for home in homes)
+        if not rows:
+            return None
+        homes = frozenset(row.database_id for row in rows)
+        name, *others = sorted({names[home] for home in homes})
+        if others:
+            choices = ", ".join([name, *others])
             raise OcuboxError(
                 f"There is a subject '{subject}' in each of {choices}; say which database is meant."
             )
@@ -75,38 +102,49 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
             )
         for batch in batches(hashes):
             ids.update(connection.scalars(select(images.c.id).where(images.c.hash.in_(batch))))
-    return Erasure(homes[0], names[homes[0]], subject, frozenset(ids), frozenset(hashes))
+    return Erasure(homes, name, subject, frozenset(ids), frozenset(hashes))
 
 
-def forget(store: Store, erasure: Erasure) -> None:
-    """Erase them from the backups first and the store last, so that a stopped call can be made again. Image files,
-    exports, hand-outs and runs are not touched."""
+def _copies(store: Store) -> list[Path]:
+    """The backups, and the stores that a restore has replaced."""
+    return sorted(backup_folder(store.folder).glob("[!.]*.sqlite"), reverse=True)
+
+
+def _erase_everywhere(store: Store, digests: set[str]) -> None:
+    """From the copies first and the store last, so that a stopped call can be made again. A copy that is damaged
+    or unfinished cannot be edited, so it goes whole."""
     outbox.deliver(store)
-    for pattern in ("replaced-*", ".*.part*"):  # damaged or unfinished copies, which cannot be edited
-        for file in backup_folder(store.folder).glob(pattern):
-            file.unlink(missing_ok=True)
-    for file in list_backups(store.folder):
-        with Store(store.folder, sqlite_engine(file)) as backup:
-            _erase(backup, erasure)
-    _erase(store, erasure)
+    for file in _copies(store):
+        if is_sound(file):
+            with Store(store.folder, sqlite_engine(file)) as copy:
+                _erase(copy, digests)
+        else:
+            for ending in ("-wal", "-shm", ""):
+                Path(f"{file}{ending}").unlink(missing_ok=True)
+    for file in (*backup_folder(store.folder).glob(".*.part*"), *store.folder.glob(f".*-{STORE_FILE}.part*")):
+        file.unlink(missing_ok=True)
+    _erase(store, digests)
 
 
-def _erase(store: Store, erasure: Erasure) -> None:
+def _erase(store: Store, digests: set[str]) -> None:
     with store.write() as connection:
         for table in (images, released):
-            theirs = (table.c.database_id == erasure.database_id) & (table.c.subject == erasure.subject)
-            connection.execute(delete(table).where(theirs))
-            for batch in batches(erasure.hashes):
-                connection.execute(delete(table).where(table.c.hash.in_(batch)))
-        digests = set(_digests(erasure.database_id, erasure.subject, list(erasure.hashes)))
-        if new := digests - set(connection.scalars(select(forgotten.c.digest))):
+            rows = connection.execute(select(table.c.id, table.c.database_id, table.c.subject, table.c.hash))
+            theirs = {
+                image_id
+                for image_id, database_id, subject, image_hash in rows
+                if not digests.isdisjoint(_digests(database_id, subject, [image_hash]))
+            }
+            for batch in batches(theirs):
+                connection.execute(delete(table).where(table.c.id.in_(batch)))
+        if new := digests - Forgotten(store).digests:
             connection.execute(insert(forgotten), [{"digest": digest} for digest in sorted(new)])
     store.compact()
 
 
-def _digests(database_id: int, subject: str | None, hashes: Sequence[str]) -> list[str]:
+def _digests(database_id: int, subject: str | None, hashes: Iterable[str]) -> Iterator[str]:
     facts = [
         subject and f"subject {database_id} {subject}",
         *(f"image {digest}" for digest in hashes if digest),
     ]
-    return [hashlib.sha256(fact.encode()).hexdigest() for fact in facts if fact]
+    return (hashlib.sha256(fact.encode()).hexdigest() for fact in facts if fact)

@@ -12,6 +12,7 @@ from dataset.records import Image
 from dataset.revisions import LABEL_VERDICTS, Revision, Verdict, in_force
 from dataset.schema import images
 from dataset.store import Store
+from dataset.words import spellings
 
 
 class Step(NamedTuple):
@@ -26,9 +27,8 @@ def find_image(store: Store, path: str, database: str | None = None) -> Image:
     names = {known.id: known.name for known in list_databases(store, [database] if database else [])}
     query = select(*(images.c[name] for name in Image._fields)).where(images.c.database_id.in_(names))
     with store.read() as connection:
-        found = [
-            Image(*row) for row in connection.execute(query.where(images.c.path == path.replace("\\", "/")))
-        ]
+        named = images.c.path.in_(spellings(path.replace("\\", "/")))
+        found = [Image(*row) for row in connection.execute(query.where(named))]
     if not found:
         raise OcuboxError(f"There is no image '{path}'; give its path within its database's folder.")
     if len(found) > 1:

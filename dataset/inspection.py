@@ -17,12 +17,12 @@ class FileFacts(NamedTuple):
 
 
 def stamp_of(file: Path) -> str:
-    """Changes whenever the file is written. Empty if it cannot be reached."""
+    """Changes when the file is written, or another takes its name. Empty if it cannot be reached."""
     try:
         status = file.stat()
     except OSError:
         return ""
-    return f"{status.st_size}:{status.st_mtime_ns}"
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
 
 
 def inspect_files(root: Path, paths: list[str]) -> list[FileFacts]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import resources
 from dataset.errors import OcuboxError
@@ -39,7 +40,8 @@ class Layout:
 
     def read(self, root: Path, path: str) -> Traits | None:
         """None if the path does not fit. The root counts too, as it may be one subject's or sensor's folder."""
-        found = _compile(self.path).search(path) or _compile(self.path).search(f"{root.as_posix()}/{path}")
+        search = _compile(self.path).search  # on joined letters, so that a subject is the same on any system
+        found = search(normalize("NFC", path)) or search(normalize("NFC", f"{root.as_posix()}/{path}"))
         if not found:
             return None
         groups = found.groupdict()
@@ -95,4 +97,4 @@ def parse_layout(text: str) -> Layout:
 
 @cache
 def _compile(path: str) -> re.Pattern[str]:
-    return re.compile(f"(?:^|/)(?:{path})$", re.IGNORECASE)
+    return re.compile(f"(?:^|/)(?:{normalize('NFC', path)})$", re.IGNORECASE)

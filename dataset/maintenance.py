@@ -9,7 +9,7 @@ from sqlalchemy import delete, distinct, func, select
 from dataset import backups, schema
 from dataset.adding import AddReport, add_folder, sample_paths
 from dataset.databases import list_databases, update_database
-from dataset.entries import Selection, count
+from dataset.entries import Selection, count, page
 from dataset.errors import OcuboxError
 from dataset.inspection import inspect_files
 from dataset.progress import Progress, quiet
@@ -17,6 +17,8 @@ from dataset.records import Database
 from dataset.schema import images, revisions
 from dataset.store import HANDOUT, Store
 from dataset.words import counted
+
+_PROBES = 40
 
 
 def relink(
@@ -28,8 +30,14 @@ def relink(
     for other in list_databases(store):
         if other.id != database.id and other.root.resolve() == root:
             raise OcuboxError(f"{root} is the database '{other.name}' already; remove that one first.")
+    fixed = store.on_server or store.setting(HANDOUT)  # this machine may have only a part of the images
+    if fixed and not (_in_place(store, database, root) or _has_paths(store, database, sample_paths(root))):
+        example = page(store, Selection((database.id,)), None, 1)[0].image.path
+        raise OcuboxError(
+            f"The images of '{database.name}' have other paths within {root}; give the folder that holds {example}."
+        )
     database = update_database(store, database, root=root)
-    if store.on_server or store.setting(HANDOUT):  # this machine may have only a part of the images
+    if fixed:
         return AddReport(database, None, total=count(store, Selection((database.id,))))
     return add_folder(store, root, progress=progress)
 
@@ -55,16 +63,31 @@ def remove_database(store: Store, database: Database, with_labels: bool = False)
 
 
 def _owner(store: Store, databases: Sequence[Database], root: Path) -> Database:
-    """Judged by the content of the folder's first files, and of those where each database's first should be."""
-    paths = set(sample_paths(root)[:50])
+    """The one with most of its images in place, which tells a subset from its source. Failing that, the one that
+    has the content of most of the folder's first files."""
+    hashes = [facts.hash for facts in inspect_files(root, sample_paths(root)[:50]) if facts.hash]
     with store.read() as connection:
-        for database in databases:
-            paths.update(
-                connection.scalars(select(images.c.path).where(images.c.database_id == database.id).limit(20))
-            )
-        hashes = [facts.hash for facts in inspect_files(root, list(paths)) if facts.hash]
         votes = Counter(connection.scalars(select(images.c.database_id).where(images.c.hash.in_(hashes))))
-    if candidates := [database for database in databases if votes[database.id]]:
-        return max(candidates, key=lambda database: (votes[database.id], not database.root.is_dir()))
+    claims = [(_in_place(store, database, root), votes[database.id], database) for database in databases]
+    if candidates := [claim for claim in claims if any(claim[:2])]:
+        return max(candidates, key=lambda claim: (claim[:2], not claim[2].root.is_dir()))[2]
     names = " or ".join(f"'{database.name}'" for database in databases)
     raise OcuboxError(f"The images in {root} are not those of {names}; give the folder that they moved to.")
+
+
+def _in_place(store: Store, database: Database, root: Path) -> float:
+    """The share of a random sample of its images that the folder has under their own paths."""
+    query = select(images.c.path, images.c.hash).where(
+        images.c.database_id == database.id, images.c.hash != ""
+    )
+    with store.read() as connection:
+        probes = dict(connection.execute(query.order_by(images.c.hash).limit(_PROBES)).all())
+    return sum(facts.hash == probes[facts.path] for facts in inspect_files(root, list(probes))) / (
+        len(probes) or 1
+    )
+
+
+def _has_paths(store: Store, database: Database, paths: list[str]) -> bool:
+    query = select(images.c.id).where(images.c.database_id == database.id, images.c.path.in_(paths))
+    with store.read() as connection:
+        return connection.scalar(query.limit(1)) is not None

@@ -7,12 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from dataset import codec, entries, labels
-from dataset.backups import backup_folder, list_backups
+from sqlalchemy import select
+
+from dataset import codec, entries, labels, schema
+from dataset.backups import backup_folder, is_sound, list_backups
 from dataset.errors import OcuboxError
 from dataset.files import replacing
+from dataset.forgetting import forget_again
 from dataset.project import open_project, refuse_if_open
-from dataset.revisions import Revision
+from dataset.revisions import Revision, heads
 from dataset.store import STORE_FILE, Store
 from dataset.team.link import LINK_FILE
 
@@ -20,47 +23,110 @@ from dataset.team.link import LINK_FILE
 class Restored(NamedTuple):
     backup: Path
     replaced: Path
-    """Where the store that was there has gone."""
-    rescued: int
+    """Where the store that was there has gone, if there was one."""
+    rescued: int = 0
     """Revisions newer than the backup that could still be read from it."""
+    left_out: int = 0
+    """Those that could be read, though their images could not."""
 
 
 def restore(project: Path, name: str | None = None) -> Restored:
-    """Go back to the named backup. With no name, recover: take the newest, and keep what can be read of the edits
-    made since."""
+    """Go back to the named backup. With no name, recover: take the newest, and keep what can be read of the
+    databases, images and edits that came since."""
+    file = project / STORE_FILE
+    if (project / LINK_FILE).is_file() and not file.is_file():
+        raise OcuboxError(f"{project} is on a server; restore it there, or move it back first.")
+    backup = _choose(project, name)
+    if file.exists():
+        refuse_if_open(project)
+    replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
+    with replacing(file) as aside:
+        shutil.copyfile(backup, aside)
+        for ending in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                Path(f"{file}{ending}").replace(f"{replaced}{ending}")
+    with open_project(project) as store:
+        if not replaced.exists():
+            return Restored(backup, replaced)
+        with closing(sqlite3.connect(replaced)) as old, store.write():
+            old.row_factory = sqlite3.Row
+            counts = () if name else _rescue(store, old)
+            _keep_ids_unused(store, old)
+            digests = {row["digest"] for row in _readable(old, "forgotten")}
+        forget_again(store, digests)  # a backup that was kept elsewhere may be older than a withdrawal
+    return Restored(backup, replaced, *counts)
+
+
+def _choose(project: Path, name: str | None) -> Path:
     choices = [file for file in list_backups(project) if name is None or file.name == Path(name).name]
     if not choices:
         raise OcuboxError(
             f"There is no backup {name or 'at all'} in {backup_folder(project)}; see `ocubox backup`."
         )
-    file = project / STORE_FILE
-    if (project / LINK_FILE).is_file():
-        raise OcuboxError(f"{project} is on a server; restore it there, or move it back first.")
-    refuse_if_open(project)
-    replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
-    with replacing(file) as aside:
-        shutil.copyfile(choices[0], aside)
-        for ending in ("", "-wal", "-shm"):
-            with suppress(FileNotFoundError):
-                Path(f"{file}{ending}").replace(f"{replaced}{ending}")
-    with open_project(project) as store:
-        rescued = 0 if name or not replaced.exists() else _rescue(store, replaced)
-    return Restored(choices[0], replaced, rescued)
-
-
-def _rescue(store: Store, damaged: Path) -> int:
-    """Reads from both ends, since reading stops at the first damaged page."""
-    found: dict[int, Revision] = {}
-    with closing(sqlite3.connect(damaged)) as connection:
-        connection.row_factory = sqlite3.Row
-        for order in ("ASC", "DESC"):
-            with suppress(sqlite3.Error, ValueError, KeyError, TypeError):
-                for row in connection.execute(f"SELECT * FROM revisions ORDER BY position {order}"):
-                    if row["position"] in found:
-                        break
-                    found[row["position"]] = codec.unpack_revision(row)
-    known = entries.fetch(store, {revision.image_id for revision in found.values()})
-    hashes = {image_id: entry.image.hash for image_id, entry in known.items()}
-    return labels.append(
-        store, [r for _, r in sorted(found.items()) if hashes.get(r.image_id) == r.image_hash]
+    if sound := next(filter(is_sound, choices), None):
+        return sound
+    raise OcuboxError(
+        f"{'That backup' if name else 'Every backup'} in {backup_folder(project)} is damaged, so nothing was "
+        "changed; choose another, or copy one there from another disk."
     )
+
+
+def _readable(damaged: sqlite3.Connection, table: str, after: int = 0) -> list[sqlite3.Row]:
+    """In order. Reads from both ends, since reading stops at the first damaged page."""
+    found: dict[int, sqlite3.Row] = {}
+    for order in ("ASC", "DESC"):
+        with suppress(sqlite3.Error):
+            query = f"SELECT rowid AS place, * FROM {table} WHERE rowid > ? ORDER BY rowid {order}"
+            for row in damaged.execute(query, (after,)):
+                if row["place"] in found:
+                    break
+                found[row["place"]] = row
+    return [found[place] for place in sorted(found)]
+
+
+def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int]:
+    """How many revisions were rescued, and how many were left out."""
+    new_images = _rescue_images(store, damaged)
+    found: list[Revision] = []
+    for row in _readable(damaged, "revisions"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            found.append(codec.unpack_revision(dict(row)))
+    known = entries.fetch(store, {revision.image_id for revision in found})
+    histories = labels.histories(store, known)
+    new = []
+    for revision in (revision for revision in found if revision.image_id in known):
+        past = histories[revision.image_id]
+        if revision.id not in (ids := {earlier.id for earlier in past}):
+            if not ids.issuperset(revision.parents):  # across a gap, it would seem to rival what it replaced
+                revision = revision._replace(parents=heads(past))
+            past.append(revision)
+            new.append(revision)
+    rescued = labels.append(store, new)
+    labels.refresh(store, new_images)
+    return rescued, sum(revision.image_id not in known for revision in found)
+
+
+def _rescue_images(store: Store, damaged: sqlite3.Connection) -> list[int]:
+    """Those that are newer than the backup, with their databases. Returns their ids."""
+    with store.write() as connection:
+        last = dict(connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence").all())
+        for table in (schema.databases, schema.images):
+            rows = _readable(damaged, table.name, last.get(table.name, 0))
+            if table is schema.images:
+                homes = set(connection.scalars(select(schema.databases.c.id)))
+                rows = [row for row in rows if row["database_id"] in homes]
+            if rows:
+                columns = rows[0].keys()[1:]
+                into = f"{table.name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+                connection.exec_driver_sql(f"INSERT OR IGNORE INTO {into}", [row[1:] for row in rows])
+        ids = schema.images.c.id
+        return list(connection.scalars(select(ids).where(ids > last.get("images", 0))))
+
+
+def _keep_ids_unused(store: Store, old: sqlite3.Connection) -> None:
+    """Hand-outs, waiting edits and withdrawals name databases and images by their ids."""
+    with store.write() as connection:
+        for row in _readable(old, "sqlite_sequence"):
+            connection.exec_driver_sql(
+                "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (row["seq"], row["name"])
+            )

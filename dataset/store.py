@@ -143,7 +143,10 @@ class Store:
 
     def compact(self) -> None:
         """Rewrite the store, so that nothing of deleted rows is left in its files."""
-        steps = ["VACUUM FULL"] if self.on_server else ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
+        # A server's statistics hold samples of rows until they are gathered again.
+        steps = (
+            ["ANALYZE", "VACUUM FULL"] if self.on_server else ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
+        )
         with self.write_at_once() as connection:
             for step in steps:
                 connection.exec_driver_sql(step)

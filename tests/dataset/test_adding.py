@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -84,15 +85,15 @@ def test_adding_again_picks_up_new_moved_changed_and_missing_files(any_store, tm
 
 def test_labels_follow_two_files_that_swap_names(any_store, tmp_path):
     folder = tmp_path / "eyes"
-    images = add_images(any_store, folder, ["a.png", "b.png"])
-    say(any_store, images["a.png"], eye())
+    for name in "ab":  # of one size and one time, as files from an archive can be
+        os.utime(write_image(folder / f"{name}.bmp"), (1, 1))
+    images = add_images(any_store, folder, [])
+    say(any_store, images["a.bmp"], eye())
     for old, new in ("ac", "ba", "cb"):
-        (folder / f"{old}.png").rename(folder / f"{new}.png")
-    os.utime(folder / "a.png", (1, 1))
-    os.utime(folder / "b.png", (2, 2))
+        (folder / f"{old}.bmp").rename(folder / f"{new}.bmp")
     add_folder(any_store, folder)
-    entry = entry_of(any_store, images["a.png"])
-    assert (entry.image.path, entry.state) == ("b.png", State.LABELLED)
+    entry = entry_of(any_store, images["a.bmp"])
+    assert (entry.image.path, entry.state) == ("b.bmp", State.LABELLED)
 
 
 def test_a_stopped_scan_keeps_its_first_images_and_goes_on(store, tmp_path):
@@ -174,3 +175,21 @@ def test_a_pattern_names_subjects_and_a_path_that_does_not_fit_has_none(store, t
     assert recognise(tmp_path, ["odd.png"]) is None
     with pytest.raises(OcuboxError, match="is no layout"):
         parse_layout("{person}.png")
+
+
+def test_two_scans_of_one_folder_at_once_add_each_image_once(store, tmp_path):
+    for number in range(30):
+        write_image(tmp_path / "eyes" / f"{number}.png", (8, 8))
+    add_folder(store, tmp_path / "eyes", progress=lambda *_: add_folder(store, tmp_path / "eyes"))
+    assert entries.count(store) == 30
+
+
+def test_a_subset_is_not_relinked_as_the_database_that_it_comes_from(store, tmp_path):
+    add_images(store, tmp_path / "old" / "whole", ["a.png", "b.png", "c.png"])
+    shutil.copytree(
+        tmp_path / "old" / "whole", tmp_path / "old" / "part", ignore=shutil.ignore_patterns("a*")
+    )
+    add_folder(store, tmp_path / "old" / "part")
+    (tmp_path / "old").rename(tmp_path / "new")
+    for name in ("part", "whole"):
+        assert relink(store, list_databases(store), tmp_path / "new" / name).database.name == name

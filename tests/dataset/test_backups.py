@@ -1,12 +1,18 @@
 import pytest
+from sqlalchemy import delete
 
 from dataset import backups
 from dataset.backups import back_up, back_up_if_due, list_backups
+from dataset.boxes import Region
+from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.project import open_project
 from dataset.restoring import restore
-from dataset.revisions import State
+from dataset.revisions import State, Verdict
+from dataset.schema import revisions
 from dataset.store import STORE_FILE, StoreError
+from dataset.team.handouts import hand_out
+from dataset.team.merging import merge
 from tests.support import add_images, entry_of, eye, say
 
 
@@ -18,6 +24,13 @@ def images(store, tmp_path):
     back_up(store, "asked")
     say(store, after, eye())
     return before, after
+
+
+def root_page(store, name):
+    with store.read() as connection:
+        return connection.exec_driver_sql(
+            "SELECT rootpage FROM sqlite_master WHERE name = ?", (name,)
+        ).scalar()
 
 
 def damage(store, page):
@@ -47,9 +60,7 @@ def test_a_store_that_cannot_be_opened_names_the_remedy_and_the_remedy_works(sto
 
 
 def test_edits_newer_than_the_backup_are_rescued_and_the_damage_is_not_backed_up(store, images):
-    with store.read() as connection:
-        page = connection.exec_driver_sql("SELECT rootpage FROM sqlite_master WHERE name = 'images'").scalar()
-    damage(store, page)
+    damage(store, root_page(store, "images"))
     with pytest.raises(StoreError, match="damaged"):
         back_up(store, "asked")
     assert restore(store.folder).rescued == 1
@@ -65,3 +76,49 @@ def test_going_back_to_a_named_backup_keeps_the_store_that_it_replaces(store, im
     assert restore(store.folder, name).replaced.exists()
     with open_project(store.folder) as restored:
         assert entry_of(restored, images[1]).state == State.TODO
+
+
+def test_recovery_keeps_a_database_that_was_added_and_labelled_after_the_backup(store, images, tmp_path):
+    late = add_images(store, tmp_path / "late", ["late.png"])["late.png"]
+    say(store, late, eye())
+    damage(store, root_page(store, "images_by_state"))
+    assert restore(store.folder).rescued == 2
+    assert entry_of(store, late)[:3] == (late, State.LABELLED, eye())
+
+
+def test_recovery_counts_the_edits_whose_images_are_lost(store, images, tmp_path, ocubox):
+    say(store, add_images(store, tmp_path / "late", ["late.png"])["late.png"], eye())
+    damage(store, root_page(store, "images"))
+    assert "Left out 1 edit" in ocubox("restore", store.folder).stdout
+
+
+def test_a_gap_in_a_rescued_history_makes_no_conflict_and_spoils_no_handout(store, images, tmp_path):
+    lost = say(store, images[0], eye(), Verdict.DRAFT)
+    say(store, images[0], eye(periocular=None), regions=[Region.IRIS])
+    last = say(store, images[0], eye(iris=(10, 10, 20, 20)))
+    say(store, images[0], eye(), Verdict.DRAFT)
+    with store.write() as connection:
+        connection.execute(delete(revisions).where(revisions.c.id == lost.id))
+    store.close()
+    restore(store.folder)
+    assert entry_of(store, images[0])[1:3] == (State.LABELLED, last.marks)
+    hand_out(store, tmp_path / "ana", "Ana", list_databases(store))
+    assert merge(store, [tmp_path / "ana"]).revisions == 0
+
+
+def test_a_damaged_backup_is_passed_over_and_never_takes_the_stores_place(store, images):
+    bad = back_up(store, "asked")
+    bad.write_bytes(bad.read_bytes()[:8192])
+    store.close()
+    with pytest.raises(OcuboxError, match="is damaged"):
+        restore(store.folder, bad.name)
+    assert restore(store.folder).backup != bad
+    assert [entry_of(store, image).marks for image in images] == [eye(), eye()]
+
+
+def test_no_id_is_used_twice_after_going_back(store, images, tmp_path):
+    gone = add_images(store, tmp_path / "gone", ["a.png"])["a.png"]
+    store.close()
+    restore(store.folder, list_backups(store.folder)[0].name)
+    new = add_images(store, tmp_path / "new", ["a.png"])["a.png"]
+    assert new.id > gone.id and new.database_id > gone.database_id

@@ -1,13 +1,18 @@
 import shutil
+import unicodedata
 
 import pytest
 
 from dataset import entries
 from dataset.adding import add_folder
 from dataset.backups import back_up
+from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.forgetting import find_subject, forget
+from dataset.history import find_image
+from dataset.maintenance import remove_database
 from dataset.releases import create_release, release_contents
+from dataset.restoring import restore
 from tests.support import add_images, eye, say, write_image
 
 LAYOUT = "{subject}_*.png"
@@ -45,3 +50,74 @@ def test_a_subject_number_in_two_databases_is_not_guessed_at(store, tmp_path, oc
         find_subject(store, "7")
     ocubox("forget", store.folder, "7", "--database", "two", input="n\n", fails=True)
     assert entries.count(store) == 2
+
+
+@pytest.fixture
+def images(store, tmp_path):
+    found = add_images(store, tmp_path / "eyes", ["withdrawn_1.png", "staying_1.png"], layout=LAYOUT)
+    for image in found.values():
+        say(store, image, eye())
+    return found
+
+
+def holders(folder, word=b"withdrawn"):
+    return [file for file in folder.rglob("*") if file.is_file() and word in file.read_bytes()]
+
+
+def test_a_subject_whom_only_a_backup_holds_can_be_forgotten(store, images):
+    remove_database(store, list_databases(store)[0], with_labels=True)
+    forget(store, find_subject(store, "withdrawn"))
+    assert not holders(store.folder) and holders(store.folder, b"staying")
+
+
+def test_a_subject_can_be_forgotten_in_a_released_database_that_was_added_again(store, images, tmp_path):
+    create_release(store, "v1")
+    remove_database(store, list_databases(store)[0], with_labels=True)
+    add_folder(store, tmp_path / "eyes", layout=LAYOUT)
+    forget(store, find_subject(store, "withdrawn", "eyes"))
+    assert not holders(store.folder)
+
+
+def test_a_damaged_backup_and_a_killed_copy_do_not_keep_them(store, images):
+    bad = back_up(store, "asked")
+    shutil.copy(bad, store.folder / ".0123abcd-ocubox.sqlite.part")
+    bad.write_bytes(b"\xff" * 4096 + bad.read_bytes()[4096:])
+    forget(store, find_subject(store, "withdrawn"))
+    assert not holders(store.folder)
+
+
+def test_a_store_that_a_restore_replaced_keeps_the_labels_of_others(store, images):
+    name = back_up(store, "asked").name
+    say(store, images["staying_1.png"], eye(), author="only-there")
+    store.close()
+    replaced = restore(store.folder, name).replaced
+    forget(store, find_subject(store, "withdrawn"))
+    assert not holders(store.folder) and holders(store.folder, b"only-there") == [replaced]
+
+
+def test_they_do_not_come_back_with_a_backup_from_another_disk(store, images, tmp_path):
+    backup = back_up(store, "asked")
+    shutil.copy(backup, tmp_path / "elsewhere")
+    forget(store, find_subject(store, "withdrawn"))
+    store.close()
+    shutil.copy(tmp_path / "elsewhere", backup)
+    restore(store.folder, backup.name)
+    assert not holders(store.folder) and add_folder(store, tmp_path / "eyes").forgotten == 1
+
+
+def test_they_do_not_come_back_with_a_scan_that_was_running(store, tmp_path):
+    for number in range(30):
+        write_image(tmp_path / "eyes" / f"7_{number}.png", (8, 8))
+    withdrawals = [lambda: forget(store, find_subject(store, "7"))]
+    add_folder(
+        store, tmp_path / "eyes", layout=LAYOUT, progress=lambda *_: withdrawals and withdrawals.pop()()
+    )
+    assert entries.count(store) == 0
+
+
+def test_a_name_is_the_same_however_its_letters_are_composed(store, tmp_path):
+    """macOS often stores them apart, and keyboards type them joined."""
+    apart = unicodedata.normalize("NFD", "지민_1.png")
+    images = add_images(store, tmp_path / "eyes", [apart, "지민_2.png"], layout=LAYOUT)
+    assert find_image(store, "지민_1.png") == images[apart]
+    assert len(find_subject(store, "지민").image_ids) == len(find_subject(store, apart[:-6]).image_ids) == 2

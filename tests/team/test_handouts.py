@@ -152,3 +152,10 @@ def test_a_handout_that_fails_leaves_no_folder_and_holds_nothing(any_store, imag
     with pytest.raises(OcuboxError, match="is missing"):
         handout("Ana", with_images=True)
     assert not list(tmp_path.glob("Ana*")) and not handed_out(any_store)
+
+
+def test_relinking_a_handout_one_folder_too_high_is_refused(images, handout, tmp_path):
+    theirs = handout("Ana")
+    shutil.copytree(tmp_path / "eyes", tmp_path / "data" / "eyes")
+    with pytest.raises(OcuboxError, match=r"give the folder that holds a_0\.png"):
+        relink(theirs, list_databases(theirs), tmp_path / "data")
