@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QWidget
 
 from annotator.widgets import STRETCH, button, column, label, row, set_role
-from dataset.errors import OcuboxError
+from dataset.errors import OcuboxError, file_failure
 
 _NEWS_MILLISECONDS = 7000
 _WIDTH = 640
@@ -48,9 +48,7 @@ class Notifier(QFrame):
         if isinstance(error, str | OcuboxError):
             self._show(str(error), "problem")
         elif isinstance(error, OSError):
-            self._show(
-                f"{error.strerror or error}: {error.filename or 'a file operation failed'}.", "problem"
-            )
+            self._show(str(file_failure(error)), "problem")
         else:
             traceback.print_exception(error)
             text = f"Something went wrong inside Ocubox ({error!r}); please report it with the details."

@@ -1,7 +1,9 @@
 """Failures that a user can act on."""
 
+import errno
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 
 class OcuboxError(Exception):
@@ -24,6 +26,19 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs the '{extra}' extra: in Ocubox's source folder, "
             f'run  "{sys.executable}" -m pip install ".[{extra}]"'
         )
+
+
+def file_failure(error: OSError) -> OcuboxError:
+    """For a failure of the file system that nothing closer to it has explained."""
+    file = error.filename2 or error.filename
+    if isinstance(file, str) and Path(file).name.startswith("."):  # being written, under a name of ours
+        file = Path(file).parent
+    cause = f"{error.strerror or error}: {file}" if file else f"{error.strerror or error}"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return OcuboxError(f"{cause}; free some space on that disk.")
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return OcuboxError(f"{cause}; make it readable and writable, and close it in other programs.")
+    return OcuboxError(f"{cause}.")
 
 
 def lacks_library(error: ImportError | OSError) -> OcuboxError:

@@ -1,7 +1,6 @@
 """Edits that wait in files of the project's folder while the store cannot take them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -9,7 +8,7 @@ import orjson
 from dataset import codec, labels
 from dataset.files import replacing
 from dataset.revisions import Revision, new_id
-from dataset.store import PATIENCE, Store
+from dataset.store import PATIENCE, Store, StoreError
 
 
 def keep(store: Store, revisions: Sequence[Revision]) -> None:
@@ -33,11 +32,17 @@ def waiting(project: Path) -> list[Revision]:
 
 
 def _read(files: list[Path]) -> list[Revision]:
-    rows = []
+    revisions = []
     for file in files:
-        with suppress(FileNotFoundError):  # the writer before us stored it
-            rows += orjson.loads(file.read_bytes())
-    return [codec.unpack_revision(row) for row in rows]
+        try:
+            revisions += [codec.unpack_revision(row) for row in orjson.loads(file.read_bytes())]
+        except FileNotFoundError:
+            continue  # the writer before us stored it
+        except (ValueError, LookupError, TypeError):
+            raise StoreError(
+                f"{file} is damaged; move it out of the project, and make the edits that waited in it again."
+            ) from None
+    return revisions
 
 
 def _files(project: Path) -> list[Path]:

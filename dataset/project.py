@@ -32,8 +32,17 @@ def create_project(folder: Path) -> Store:
 
 
 def refuse_if_used(folder: Path) -> None:
+    _refuse_address(folder)
     if folder.is_file() or any(not file.name.startswith(".") for file in folder.glob("*")):
         raise OcuboxError(f"{folder} is neither new nor empty; choose a folder that is, for the new project.")
+
+
+def _refuse_address(folder: Path) -> None:
+    """It may hold a password, which must reach no message and no folder's name."""
+    if any(part.startswith("postgres") and part.endswith(":") for part in folder.parts):
+        raise OcuboxError(
+            "A project is a folder; make one for a server's address with: ocubox join FOLDER URL"
+        )
 
 
 @contextmanager
@@ -46,8 +55,13 @@ def new_store(folder: Path) -> Iterator[Store]:
 
 def open_project(folder: Path) -> Store:
     """Open a project, migrate it if it is older, and store any edits that were left waiting."""
+    _refuse_address(folder)
     folder = folder.resolve()
     if not is_project(folder):
+        if backups.list_backups(folder):
+            raise OcuboxError(
+                f'The store in {folder} is gone; bring back its last backup with: ocubox restore "{folder}"'
+            )
         raise OcuboxError(f"{folder} is not an Ocubox project; make one with: ocubox add PROJECT FOLDER")
     if (folder / STORE_FILE).is_file():
         refuse_second_machine(folder)
@@ -93,7 +107,7 @@ def migrate(store: Store) -> None:
     # SQLite alters a table by rebuilding it, which would delete its children if foreign keys were on.
     # Neither pragma works inside a transaction. The pool has this one connection, so `write` gets it next.
     store.close()
-    with store.engine.connect() as connection:
+    with store.write_at_once() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
     with store.write() as connection:

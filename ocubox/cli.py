@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from dataset.errors import OcuboxError, lacks_library
+from dataset.errors import OcuboxError, file_failure, lacks_library
 from ocubox import commands
 
 
@@ -42,9 +42,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
-            raise click.ClickException(
-                f"{error.strerror or error}: {error.filename or 'see above'}."
-            ) from error
+            raise click.ClickException(str(file_failure(error))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
