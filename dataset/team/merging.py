@@ -96,7 +96,7 @@ def _read(folder: Path) -> _Work:
             with open_project(Path(temporary)) as copy:
                 labels.append(copy, outbox.waiting(folder))
                 return _read_store(copy)
-    except (StoreError, ValueError, KeyError, TypeError):
+    except (StoreError, ValueError, LookupError, TypeError):
         raise OcuboxError(
             f"{folder} is damaged, so nothing was merged; have it sent again, whole, with Ocubox closed."
         ) from None

@@ -18,6 +18,8 @@ from dataset.team.copying import copy_store
 from dataset.team.link import LINK_FILE, Link, write_link
 from dataset.team.passwords import parse_address, remember_password, without_password
 
+_WAIT_FOR_READERS = "30s"
+
 
 def move_to_server(project: Path, address: str, progress: Progress = quiet) -> list[str]:
     """Into an empty PostgreSQL database. Returns what to tell the user."""
@@ -52,10 +54,12 @@ def move_to_local(project: Path, progress: Progress = quiet) -> list[str]:
         if not server.on_server:
             raise OcuboxError(f"{project} is local already; to share it, give a server's address.")
         with server.write() as connection:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_WAIT_FOR_READERS}'")
             with new_store(server.folder) as local:
                 copy_store(server, local, progress)
-            schema.metadata.drop_all(connection)
-            connection.exec_driver_sql("DROP TABLE alembic_version")
+                # Before the folder turns local, or a refusal would leave a project in both places.
+                schema.metadata.drop_all(connection)
+                connection.exec_driver_sql("DROP TABLE alembic_version")
     (server.folder / LINK_FILE).unlink()
     return [f"The project is now in {server.folder / STORE_FILE}, and no longer on the server."]
 
@@ -86,8 +90,8 @@ def _refuse_if_taken(server: Store, local: Store) -> None:
             raise OcuboxError("That PostgreSQL database has tables in it; make an empty one for the project.")
         if server.setting("project") != local.setting("project"):
             raise OcuboxError("That PostgreSQL database holds another project; make an empty one for this.")
-        ids = select(schema.revisions.c.id)
-        if set(there.scalars(ids)) - set(here.scalars(ids)):
+        facts = select(schema.revisions.c.id), select(schema.forgotten.c.digest)
+        if any(set(there.scalars(query)) - set(here.scalars(query)) for query in facts):
             raise OcuboxError(
                 "The server has this project already, with work that this copy lacks; "
                 "join it in a new folder, and merge this copy into that."

@@ -102,7 +102,7 @@ def compare_opinions(
                 for region in (
                     region for region in REGIONS if region in opinion.regions and region in label.regions
                 ):
-                    word = max(label.sources, key=lambda word: region in word.regions)
+                    word = max(reversed(label.sources), key=lambda word: region in word.regions)
                     score = agreement(boxes_of(label.marks, region), boxes_of(opinion.marks, region))
                     agreed.append(agree(word._replace(marks=label.marks), opinion, region))
                     first, second = sorted((word.author, opinion.author))

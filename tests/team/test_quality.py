@@ -87,3 +87,11 @@ def test_count_and_pace_leave_out_breaks_undos_and_imports(any_store, images):
     labels.append(any_store, [*said, undo])
     say(any_store, images[7], eye(origin=Origin.IMPORTED), author=labels.IMPORTER, note="boxes.csv")
     assert list_volunteers(any_store, list_databases(any_store)) == [("Ana", 5, 0, 360, 0)]
+
+
+def test_each_region_counts_for_the_person_who_drew_it(any_store, images):
+    say(any_store, images[0], eye(), author="Ana")
+    say(any_store, images[0], WIDER[:1], author="Ben", regions=[Region.IRIS])
+    say(any_store, images[0], eye(), Verdict.SECOND_OPINION, "Cy", blind=True)
+    pairs, _ = compare_opinions(any_store, list_databases(any_store))
+    assert [pair[1:3] for pair in pairs] == [(("Ana", "Cy"), Region.PERIOCULAR), (("Ben", "Cy"), Region.IRIS)]

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import make_url, select
 
 from dataset import entries, outbox, schema
+from dataset.backups import list_backups
 from dataset.databases import list_databases
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
@@ -147,3 +148,30 @@ def test_edits_that_missed_a_move_back_can_be_merged(lead, images, address, tmp_
         outbox.keep(ana, [images[1].revise([], "Ana", Verdict.CONFIRMED, eye())])
     with open_project(lead.folder) as local:
         assert merge(local, [tmp_path / "ana"]).revisions == 1
+
+
+def test_a_move_back_that_the_server_refuses_leaves_everyone_on_the_server(lead, monkeypatch):
+    monkeypatch.setattr(moving, "_WAIT_FOR_READERS", "10ms")
+    with open_project(lead.folder) as reader, reader.read():
+        entries.count(reader)
+        with pytest.raises(StoreError):
+            moving.move_to_local(lead.folder)
+    with open_project(lead.folder) as again:
+        assert again.on_server
+
+
+def test_an_old_copy_of_the_project_does_not_bring_a_forgotten_subject_back(lead, address, tmp_path):
+    (tmp_path / "old").mkdir()
+    shutil.copy(list_backups(lead.folder)[0], tmp_path / "old" / "ocubox.sqlite")
+    forget(lead, find_subject(lead, "c"))
+    with pytest.raises(OcuboxError, match="has this project already"):
+        moving.move_to_server(tmp_path / "old", address)
+
+
+def test_the_servers_statistics_do_not_name_a_forgotten_subject(lead):
+    with lead.write() as connection:
+        connection.exec_driver_sql("ANALYZE images")  # as the server does by itself
+    forget(lead, find_subject(lead, "c"))
+    with lead.read() as connection:
+        query = "SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'images' AND attname = 'path'"
+        assert connection.exec_driver_sql(query).scalar() == "{a_1.png,b_1.png}"
