@@ -22,8 +22,14 @@ def iris_box(style: Style, visible: Box, whole: Box, size: Size) -> Box:
         return visible
     if style == Style.FINE:
         return square_around(whole, size)
-    x, y = whole.width * COARSE_GROWTH / 2, whole.height * COARSE_GROWTH / 2
-    return clip(Box(whole.x1 - x, whole.y1 - y, whole.x2 + x, whole.y2 + y), size)
+    return widen(whole, COARSE_GROWTH / 2, size)
+
+
+def widen(box: Box, share: float, size: Size) -> Box:
+    """Move each edge out by a share of the box's size, or in if that is negative. Edges on the border stay."""
+    x, y = box.width * share, box.height * share
+    moves = zip(box, (-x, -y, x, y), size * 2, strict=True)
+    return clip(Box(*(edge + move if 0 < edge < limit else edge for edge, move, limit in moves)), size)
 
 
 def square_around(box: Box, size: Size) -> Box:

@@ -15,7 +15,7 @@ from ocubox.terminal import progress_bar
 def command(out: Path, steps: int, batch: int, seed: int, device: str) -> None:
     """Train ocunet on rendered eyes alone, and write it to the ONNX file OUT.
 
-    The defaults make the bundled model. They take minutes on a large GPU and days on a CPU.
+    It takes minutes on a large GPU and days on a CPU. docs/model-card.md has the settings of the bundled model.
     """
     require_extra("train", "torch", "segmentation_models_pytorch", "onnx")
     from training.devices import choose_device
