@@ -35,7 +35,7 @@ class Prefiller:
         self._finished: set[int] = set()
         self._broken: set[int] = set()
         self._turn = 0
-        self._restart = self._closing = False
+        self._restart = self._closing = self._held = self._woken = False
         self.enabled = self.busy = False
         self._thread = threading.Thread(target=self._work, name="prefiller", daemon=True)
         self._thread.start()
@@ -51,6 +51,12 @@ class Prefiller:
             self._urgent = [image.id for image in images if image.id not in self._tried]
             if self._urgent:
                 self._wake()
+
+    def hold(self, held: bool) -> None:
+        """While it is held, it proposes only where a person is about to look."""
+        if held != self._held:
+            self._held = held
+            self._resume()
 
     def expects(self, image: Image) -> bool:
         """A proposal for it may still come."""
@@ -74,7 +80,7 @@ class Prefiller:
                 self._wake()
 
     def _wake(self) -> None:
-        self.busy = self.enabled
+        self.busy, self._woken = self.enabled, True
         self._changed.notify()
 
     def _work(self) -> None:
@@ -85,11 +91,12 @@ class Prefiller:
                     return
                 if self._restart:
                     self._restart, self._reached, self._finished, self._broken = False, {}, set(), set()
+                self._woken = False
                 # The first goes alone, since it may be on screen.
                 urgent, self._urgent = self._urgent[:1], self._urgent[1:]
             more = self._step(urgent)
             with self._changed:
-                self.busy = self.enabled and (more or self._restart or bool(self._urgent))
+                self.busy = self.enabled and (more or self._woken or bool(self._urgent))
 
     def _step(self, urgent: Sequence[int]) -> bool:
         """False when there is nothing left to do."""
@@ -104,7 +111,7 @@ class Prefiller:
                 self._tasks.post(partial(self._proposed, list(urgent)))
                 return True
             left = [each for each in databases.values() if each.id not in self._finished]
-            if not left or self._tasks.running:  # work that the user asked for goes first
+            if not left or self._held or self._tasks.running:  # work that the user asked for goes first
                 return False
             self._turn += 1
             database = left[self._turn % len(left)]

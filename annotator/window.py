@@ -67,6 +67,12 @@ class MainWindow(QMainWindow):
     def show_project(self, store: Store) -> None:
         """Take over an open store."""
         author = store.setting(HANDOUT) or self._author()
+        if store.on_server and not self.preferences.get("author"):  # two laptops may have one login name
+            author = self._ask_name("")
+        if not author:
+            store.close()
+            self.show_welcome()
+            return
         workspace = Workspace(store, author, self.preferences, self.notifier)
         if not self._close_project():
             workspace.close()
@@ -108,9 +114,7 @@ class MainWindow(QMainWindow):
         if workspace.store.setting(HANDOUT):
             self.notifier.inform(f"This hand-out was made for {workspace.author}; ask the lead for your own.")
             return
-        typed, agreed = QInputDialog.getText(self, "Ocubox", QUESTION, text=workspace.author)
-        if agreed and tidy_name(typed) not in ("", workspace.author):
-            self.preferences.set("author", tidy_name(typed))
+        if self._ask_name(workspace.author) not in ("", workspace.author):
             self.open_project(workspace.store.folder)
 
     def choose_folder(self, title: str, then: Callable[[Path], object], projects: bool = False) -> None:
@@ -144,6 +148,13 @@ class MainWindow(QMainWindow):
         self.tasks.close()
         self.preferences.set("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
         self.preferences.flush()
+
+    def _ask_name(self, now: str) -> str:
+        typed, agreed = QInputDialog.getText(self, "Ocubox", QUESTION, text=now)
+        name = tidy_name(typed) if agreed else ""
+        if name:
+            self.preferences.set("author", name)
+        return name
 
     def _author(self) -> str:
         if self.welcome and self.welcome.author:

@@ -84,7 +84,8 @@ def time_ocubox(scratch: Path, many: Path, small: Path, large: Path, train: bool
     project = scratch / "project"
 
     def app(*arguments: object) -> dict[str, Any]:
-        return drive(scratch, sys.executable, "-m", "benchmarks.interaction_app", project, *arguments)
+        home = Path(tempfile.mkdtemp(dir=scratch))  # or it would reopen where the last run left off
+        return drive(home, sys.executable, "-m", "benchmarks.interaction_app", project, *arguments)
 
     added = app("add", many)
     with open_project(project) as store:

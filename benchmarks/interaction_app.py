@@ -50,8 +50,8 @@ def idle(milliseconds: int) -> None:
     loop.exec()
 
 
-def wait(done: Callable[[], object], every: int = 2) -> None:
-    deadline = time.time() + 3600
+def wait(done: Callable[[], object], every: int = 2, seconds: float = 60) -> None:
+    deadline = time.time() + seconds
     while not done():
         if time.time() > deadline:
             raise TimeoutError
@@ -68,7 +68,7 @@ def until_image(action: Callable[[], object]) -> float:
 def add(window, folder: str) -> dict:
     seconds = until_image(partial(window.add_folder, Path(folder)))
     beats = []
-    wait(lambda: beats.append(time.time()) or not window.workspace.tasks.running, 10)
+    wait(lambda: beats.append(time.time()) or not window.workspace.tasks.running, 10, 3600)
     return {"seconds": seconds, "stall": max((b - a for a, b in pairwise(beats)), default=0)}
 
 

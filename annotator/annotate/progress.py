@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt, Signal
@@ -15,7 +16,7 @@ from annotator.widgets import label, row
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.entries import Selection
-from dataset.revisions import LABEL_VERDICTS, OPEN_STATES, Revision, State, Verdict
+from dataset.revisions import DONE_STATES, LABEL_VERDICTS, OPEN_STATES, Revision, State, Verdict
 
 _PAUSE = 120  # milliseconds between counts, at least
 _REST = 20  # and this many times as long as a count takes, which is long among a million images
@@ -66,10 +67,15 @@ class ProgressLine(QWidget):
 
     def _count(self) -> None:
         store, readable = self._workspace.store, Selection(self._scope.databases, readable=True)
+        opinions = replace(
+            readable, states=DONE_STATES, to_do=True, volunteer=self._scope.author, drafted=False
+        )
 
         def count() -> tuple[Counts, float]:
             began = time.monotonic()
             counts = _counts(entries.tally(store, readable, "database_id", "state", "drafted", "flagged"))
+            asked = entries.count(store, opinions)
+            counts = counts._replace(done=counts.done - asked, left=counts.left + asked)
             return counts, time.monotonic() - began
 
         self._workspace.tasks.fetch(self, count, lambda result: self._show(*result), lambda error: None)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QLabel
 from annotator.annotate.history_dialog import HistoryDialog
 from annotator.annotate.scope import ALL, DOUBTFUL_FIRST, FLAGGED
 from annotator.canvas import Canvas
+from annotator.prefiller import Prefiller
 from dataset import entries, labels
 from dataset.boxes import Origin
 from dataset.databases import list_databases
@@ -266,6 +267,7 @@ def test_a_second_opinion_hides_the_label_and_leaves_it(app, store, images):
         say(store, image, verdict=Verdict.OPINION_WANTED, author="lead")
     app.reload()
     assert app.boxes == [] and app.caption.startswith("Second opinion")
+    app.qtbot.waitUntil(lambda: app.tab.progress.counts == (0, 4, 0, 4))
     app.press("H", "X")
     assert app.path == "a.png" and not app.tab.findChild(QDialog)
     app.drag(IRIS, (2, 2, 62, 46))
@@ -314,6 +316,22 @@ def test_the_leads_instructions_and_examples_are_shown(qtbot, app, store, images
     (example,) = app.tab.instructions.findChildren(Canvas)
     qtbot.waitUntil(lambda: example.ready)
     assert example.sheet.marks == eye()
+
+
+def test_prefill_that_is_held_serves_only_what_is_urgent(qtbot, window, store, images):
+    prefiller = Prefiller(store, window.workspace.tasks, list, window.notifier.fail)
+
+    def proposed_for():
+        qtbot.waitUntil(lambda: not prefiller.busy, timeout=60_000)
+        return [entry.image.path for entry in entries.iterate(store) if entry.proposal]
+
+    prefiller.hold(True)
+    prefiller.enable(True)
+    prefiller.hurry(images[2:3])
+    assert proposed_for() == ["c.png"]
+    prefiller.hold(False)
+    assert len(proposed_for()) == 4
+    prefiller.close()
 
 
 def test_no_edit_waits_for_a_long_import(qtbot, app, store, images):

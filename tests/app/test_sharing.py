@@ -26,3 +26,10 @@ def test_on_a_server_each_volunteer_gets_other_images(app, store, images, tmp_pa
     app.press("N")
     app.window.show_welcome()
     assert entries.count(store, Selection(to_do=True, volunteer="second")) == 5
+
+
+def test_a_server_asks_a_newcomer_for_their_name(window, store, monkeypatch):
+    monkeypatch.setattr("annotator.window.QInputDialog.getText", lambda *_, text: ("third", True))
+    window.preferences.set("author", None)
+    window.show_project(open_project(store.folder))
+    assert window.workspace.author == "third"
