@@ -1,6 +1,7 @@
 """Making a run from a project's labels and split."""
 
 import dataclasses
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import count
@@ -11,13 +12,14 @@ from dataset import entries, splits
 from dataset.boxes import Mark, Region
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
+from dataset.files import replacing
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from training.catalog import check_run
 from training.masks import with_masks
-from training.run import Run, Sample, Settings
-from training.runs import find_run
+from training.run import Run, Sample, Settings, Status
+from training.runs import ACTIVE, find_run
 
 
 def prepare_run(
@@ -70,14 +72,26 @@ def run_to_resume(
         return None
     run = find_run(store, name)
     asked = anchored(dataclasses.replace(run.settings, **given))
-    changed = [key for key in given if getattr(asked, key) != getattr(run.settings, key)]
+    changed = [key for key in given if key != "device" and getattr(asked, key) != getattr(run.settings, key)]
     if databases and not {sample.database for sample in run.samples} <= set(databases):
         changed.append("database")
     if changed:
         raise OcuboxError(
             f"{run.name} began with another --{changed[0]}: leave that out to resume it, or start a new run."
         )
-    return run
+    return moved_to(run, asked.device)
+
+
+def moved_to(run: Run, device: str) -> Run:
+    """A stopped run may go on with another device. One that is in the queue, or finished, stays as it is."""
+    if device == run.settings.device or run.state().status in (*ACTIVE, Status.FINISHED):
+        return run
+    check_run(dataclasses.replace(run.settings, device=device), run.samples)
+    stored = json.loads((run.folder / "run.json").read_bytes())
+    stored["settings"]["device"] = device
+    with replacing(run.folder / "run.json") as aside:
+        aside.write_text(json.dumps(stored, indent=1), "utf-8")
+    return Run(run.folder)
 
 
 def create_run(folder: Path, settings: Settings, samples: Sequence[Sample]) -> Run:

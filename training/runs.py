@@ -23,8 +23,9 @@ def is_neural(model: str) -> bool:
 
 
 def regions_word(settings: Settings) -> str:
-    """As `--regions` has it."""
-    return "both" if settings.regions[1:] else settings.regions[0].value
+    """What it asks for of those that its model can learn, as `--regions` has it."""
+    regions = [region for region in settings.regions if region in find_model(settings.model).regions]
+    return "both" if regions[1:] else regions[0].value
 
 
 def list_runs(store: Store) -> list[Run]:

@@ -29,6 +29,7 @@ class RunList(Table):
     def __init__(self) -> None:
         super().__init__(_HEADER, _cells)
         self.setSelectionMode(Table.SelectionMode.ExtendedSelection)
+        self.setMinimumHeight(4 * self.verticalHeader().defaultSectionSize() + 10)
         self.setItemDelegateForColumn(len(_HEADER) - 1, _ProgressLine(self))
         self.selectionModel().selectionChanged.connect(lambda: self.chosen.emit())
 

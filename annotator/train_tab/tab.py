@@ -1,5 +1,6 @@
 """The Train tab: the form, the queue, and the pages about the selected runs."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
@@ -97,9 +98,14 @@ class TrainTab(QWidget):
             self._looking = False
             self._workspace.notifier.fail(error)
 
+        def work() -> list[Sighting]:
+            if sightings := look(self._workspace.store, before):
+                import_module("annotator.train_tab.details")  # pyqtgraph is too slow for the UI thread
+            return sightings
+
         if not self._looking:
             self._looking, before = True, list(self.runs.items)
-            self._workspace.tasks.fetch(self, lambda: look(self._workspace.store, before), self._seen, failed)
+            self._workspace.tasks.fetch(self, work, self._seen, failed)
 
     def _seen(self, sightings: list[Sighting]) -> None:
         self._looking = False
@@ -141,7 +147,7 @@ class TrainTab(QWidget):
         self.problem.setText(jobs.why_stopped(broken[0].run, broken[0].state) if broken else "")
         self.problem.setVisible(bool(broken))
         if selected and not self.details:
-            from annotator.train_tab.details import Details  # pyqtgraph is slow to import
+            from annotator.train_tab.details import Details
 
             self.details = Details(self._workspace)
             self._splitter.replaceWidget(1, self.details)

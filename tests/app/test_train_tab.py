@@ -2,7 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from annotator.train_tab.experiment_form import ExperimentForm
 from dataset.boxes import Box
@@ -12,7 +12,9 @@ from tests.jobs.conftest import queue  # noqa: F401
 from tests.jobs.support import add_discs, finished_run
 from tests.support import say
 from training import jobs
-from training.run import Run, State, Status
+from training.manifest import prepare_run
+from training.run import Run, Settings, State, Status
+from training.worker import work
 
 PATIENCE = 240_000
 LEFT = Qt.MouseButton.LeftButton
@@ -94,6 +96,19 @@ def test_runs_are_compared_and_a_worst_image_is_one_click_from_its_label(qtbot, 
 
     tab.runs.select({"aid"})
     assert not table(tab) and "labelling aid" in tab.details.notes.text()
+
+
+def test_a_finished_run_becomes_the_prefill_and_is_saved(qtbot, window, store, tmp_path, tab, monkeypatch):
+    monkeypatch.setattr("annotator.train_tab.run_actions.ask", lambda *_: True)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine.onnx"), ""))
+    run = prepare_run(store, "circles", Settings("daugman"))
+    work(run.folder)
+    for action, news in (("Use for pre-fill…", "now pre-fills"), ("Save as ONNX…", "Saved")):
+        qtbot.waitUntil(tab.buttons[action].isEnabled, timeout=PATIENCE)
+        qtbot.mouseClick(tab.buttons[action], LEFT)
+        qtbot.waitUntil(lambda words=news: words in window.notifier.text, timeout=PATIENCE)
+    assert window.workspace.databases[0].model == "runs/circles"
+    assert (tmp_path / "mine.onnx").read_bytes() == run.model_path.read_bytes()
 
 
 def test_a_refusal_shows_under_the_form(qtbot, window, store, tab):

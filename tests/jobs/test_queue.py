@@ -83,6 +83,16 @@ def test_a_job_that_cannot_start_fails_and_is_not_started_for_ever(store, discs,
     assert run.state().status == Status.FAILED and "exit code 3" in run.state().message
 
 
+def test_a_stopped_run_can_resume_on_another_device(store, discs, ocubox, monkeypatch):
+    monkeypatch.setattr(jobs, "wake", lambda folder: None)
+    prepare_run(store, "run", Settings(device="cuda")).cancel()
+    resume = "train", store.folder, "--run", "run", "--resume", "--background", "--device"
+    assert "no device" in ocubox(*resume, "tpu", fails=True).stderr
+    ocubox(*resume, "cpu")
+    run = Run(store.runs / "run")
+    assert (run.settings, run.state().status) == (Settings(device="cpu"), Status.QUEUED)
+
+
 class Held:
     """In place of a job's process."""
 

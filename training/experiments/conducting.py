@@ -11,7 +11,7 @@ from training import jobs
 from training.experiments.design import begin
 from training.experiments.measuring import Outcome, files_to_test, measure
 from training.experiments.plan import Cell, Plan, existing_run, make_plan
-from training.manifest import build_samples, create_run
+from training.manifest import build_samples, create_run, moved_to
 from training.masks import with_masks
 from training.run import Run, State, Status
 from training.runs import ACTIVE, format_seconds, require_finished
@@ -49,7 +49,8 @@ def conduct(
 
     for cell in tracked(plan.cells, progress, "Preparing", len(cells)):
         try:
-            runs.append(existing_run(store, design, cell) or _create(store, plan, cell, progress))
+            run = existing_run(store, design, cell) or _create(store, plan, cell, progress)
+            runs.append(moved_to(run, cell.settings.device))
         except OcuboxError as error:
             settle(Outcome(cell, str(error)))
     finished = [run for run in runs if run.state().status == Status.FINISHED]
