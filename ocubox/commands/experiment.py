@@ -1,3 +1,5 @@
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -5,7 +7,7 @@ import click
 
 from dataset.errors import OcuboxError
 from ocubox.following import interruptible
-from ocubox.terminal import database_option, print_table, progress_bar, project_argument, warn
+from ocubox.terminal import database_option, print_table, progress_bar, project_argument
 from ocubox.training_options import tuning_options
 from training.experiments import PROTOCOLS, REPORT
 
@@ -56,12 +58,15 @@ def command(
     "regions" compares one model for both regions with one for each, on every database. "sensors" trains and
     tests within and across sensors. Run it again to go on: finished runs are skipped.
     """
+    from tqdm import tqdm
+
     from dataset.project import open_project
     from training.experiments.conducting import conduct, stop
     from training.experiments.design import draft_design
     from training.experiments.plan import LISTING, listing, make_plan
     from training.experiments.reporting import write_report
 
+    tell = partial(tqdm.write, file=sys.stderr)  # above the progress bar
     given = {key: value for key, value in options.items() if value not in (None, ())}
     with open_project(project) as store:
         plan = make_plan(store, draft_design(store, protocol, protocol if name is None else name, given))
@@ -70,7 +75,7 @@ def command(
             return
         try:
             with interruptible(), progress_bar() as progress:
-                plan, outcomes = conduct(store, plan, scheduler, progress, warn)
+                plan, outcomes = conduct(store, plan, scheduler, progress, tell)
         except KeyboardInterrupt:
             stop(store, plan)
             raise OcuboxError("The experiment was stopped: repeat the command to go on with it.") from None

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 from typing import NamedTuple
 
 from dataset.boxes import Region
@@ -97,4 +97,4 @@ def _milliseconds(run: Run, files: list[Path]) -> float | None:
             began = time.thread_time()
             detector.detect_file(file)
             times.append(1000 * (time.thread_time() - began))
-    return median(times) if times else None
+    return fmean(times[1:] or times) if times else None  # the first warms the model up

@@ -23,6 +23,7 @@ dl { display: grid; grid-template-columns: max-content auto; gap: .1em 1.5em; } 
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid var(--line); }
 td { white-space: nowrap; } th { vertical-align: bottom; } .word { text-align: left; }
+.full table { font-size: 12px; } .full th, .full td { padding: .2em .45em; }
 .legend { margin-top: 1.2em; } .legend span { margin-right: 1.2em; white-space: nowrap; }
 svg { max-width: 100%; } text { font-size: 12px; fill: currentColor; }
 .band { fill: var(--band); } .grid { stroke: var(--line); } .frame { fill: #33373d; }
@@ -68,7 +69,7 @@ def _table(table: Table) -> str:
 
     rows = "\n".join([row("th", table.header), *(row("td", cells) for cells in table.rows)])
     text = f"<h2>{escape(table.title)}</h2><p>{escape(table.caption)}</p>"
-    text += f'<div class="scroll"><table>{rows}</table></div>'
+    text += f'<div class="scroll{" full" * table.in_full}"><table>{rows}</table></div>'
     if not table.dots:
         return text
     series = table.header[table.words + 1 :]
@@ -110,7 +111,7 @@ def _cases(plan: Plan, score: Score, eyes: bool) -> Iterator[tuple[str, str]]:
     root = plan.databases[score.part.database].root
     for case, iou in score.worst:
         path = case.entry.image.path
-        yield worst_case(case, score.region, root / path if eyes else None), f"{iou:.3f} {path}"
+        yield worst_case(case, score.region, root / path if eyes else None), f"IoU {iou:.3f}: {path}"
 
 
 def _gallery(figures: Sequence[tuple[str, str]]) -> str:

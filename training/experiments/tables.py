@@ -105,10 +105,11 @@ def _fill(grid: _Grid, columns: Sequence[str]) -> tuple[list[list[str]], list[Do
     for words, cells in grid.items():
         images = max(score.images for scores in cells.values() for score in scores)
         rows.append([*words, str(images), *(_over_seeds(cells.get(column, ())) for column in columns)])
+        title = f"{' → '.join(dict.fromkeys(words[:-1]))}, {words[-1]}"
         for column in (column for column in columns if column in cells):
             ends = [score.interval for score in cells[column] if score.interval]
             interval = (min(low for low, _ in ends), max(high for _, high in ends)) if ends else None
-            dots.append(Dot(" · ".join(words), column, fmean(s.iou for s in cells[column]), interval))
+            dots.append(Dot(title, column, fmean(s.iou for s in cells[column]), interval))
     return rows, dots
 
 
@@ -161,6 +162,11 @@ def _sensors_iou(plan: Plan, scenario: Scenario, scores: Sequence[Score]) -> Tab
     return Table(scenario.replace(" ", "-"), scenario.capitalize(), caption, header, rows, 3, dots)
 
 
+def _p_text(p: float) -> str:
+    """Tens of thousands of pairs can take it below what a float holds."""
+    return f"{p:.2g}" if p else "<1e-300"
+
+
 def _tests(comparisons: Sequence[Comparison]) -> Table:
     header = [
         "Database",
@@ -178,7 +184,7 @@ def _tests(comparisons: Sequence[Comparison]) -> Table:
         [
             *(str(each.part), each.region.value, each.model, str(each.images)),
             *(fraction(each.together), fraction(each.apart), f"{each.together - each.apart:+.4f}"),
-            *(f"{each.p:.2g}", f"{each.corrected_p:.2g}", each.better or "neither"),
+            *(_p_text(each.p), _p_text(each.corrected_p), each.better or "neither"),
         ]
         for each in comparisons
     ]
