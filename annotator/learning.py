@@ -120,6 +120,7 @@ class Learning(QObject):
         before, self._databases = self._databases, outcome.databases
         if not self._everything:  # or else the workspace has read them since
             workspace.databases = outcome.databases
+        workspace.prefiller.hold(self._training)  # its proposals would go stale, and the run needs the core
         if _models(before) != _models(outcome.databases):
             workspace.prefiller.restart()
         if not outcome.news:

@@ -18,7 +18,7 @@ AHEAD = 1000
 """Open images that are proposed and sorted at a time. It keeps blind and doubtful work in step with the pages."""
 STARTERS = 8
 """A database's first labels are made one by one, so that its first page has the team's margins."""
-FIRST_DOUBT = 0.5
+FIRST_DOUBT = 0.7
 """The confidence under which a proposal is doubtful, until labels have come."""
 
 

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -16,7 +16,9 @@ class Advice(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
+        self.text = ""
         self.figures = label(role="muted")
+        self.figures.installEventFilter(self)
         self.figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.go = button("", lambda: workspace.tab_requested.emit(self._other), "quiet")
@@ -35,6 +37,15 @@ class Advice(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._elide()
+        return False
+
+    def _elide(self) -> None:
+        room = self.figures.width()
+        self.figures.setText(self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, room))
+
     def _refresh(self) -> None:
         learning = self._workspace.learning
         standing = learning.standings.get(learning.latest or 0)
@@ -44,7 +55,8 @@ class Advice(QWidget):
             accepted = f"{names.get(learning.latest or 0, '')}: {accepted}"
         training = next((each.training for each in learning.standings.values() if each.training), "")
         parts = (learning.news, training and f"Learning: {training.lower()}", accepted)
-        self.figures.setText("  ·  ".join(filter(None, parts)))
+        self.text = "  ·  ".join(filter(None, parts))
+        self._elide()
         self.figures.setToolTip(tooltip(str(standing.estimate)) if standing and standing.estimate else "")
 
         annotate, review = learning.waiting

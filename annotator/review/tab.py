@@ -57,7 +57,7 @@ class ReviewTab(QWidget):
         self._stage = QStackedWidget()
         self._stage.addWidget(self.grid)
         self._stage.addWidget(self.close_up)
-        self.renew = button("Better proposals are ready: update this page (G)", self.pager.renew, "primary")
+        self.renew = button("Show better proposals (G)", self.pager.renew, "primary")
         self.settings = button("Learning settings", self._show_settings, "quiet")
         for each in (self.renew, self.settings):
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)

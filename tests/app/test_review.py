@@ -177,7 +177,7 @@ def test_margins_reach_the_next_page_but_never_the_one_on_screen(desk, store, wi
     window.workspace.learning.wake()
     desk.wait()
     assert {tile.sheet.marks[0].box for tile in tab.pager.page.tiles} == {IRIS}
-    assert "0% of the last 3 accepted unchanged" in tab.advice.figures.text()
+    assert "0% of the last 3 accepted unchanged" in tab.advice.text
     assert tab.renew.isVisible()
     desk.key("G")
     assert {tile.sheet.marks[0].box for tile in tab.pager.page.tiles} == {WIDER}

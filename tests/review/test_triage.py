@@ -64,7 +64,7 @@ def test_doubt_is_measured_against_the_models_usual_confidence(store, tmp_path, 
     for image in images[-STARTERS:]:
         say(store, image, eye(), blind=True)
     propose(store, images, confidence=0.95)
-    propose(store, images[:1], confidence=0.55)
+    propose(store, images[:1], confidence=0.75)
     assert sort_ahead(store, TO_DO).annotate == []
     calibrate(store, database)
     assert ids(sort_ahead(store, TO_DO).annotate) == [images[0].id]
