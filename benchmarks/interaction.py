@@ -26,13 +26,14 @@ import click
 import numpy as np
 
 from benchmarks.data import LARGE, LAYOUT, SMALL, labels_of, make_images
+from benchmarks.interaction_peer import STEPS
 from dataset.adding import add_folder
 from dataset.project import open_project
 from prefill.fill import prefill
 from prefill.learnt import set_automatic, set_blind_share
+from training.run import Run, Status
 
 PEERS = ("labelImg", "labelme")
-STEPS = 60
 _LAUNCHES = 3
 _ROOT = Path(__file__).parents[1]
 
@@ -74,7 +75,11 @@ def training(project: Path, images: Path) -> Iterator[None]:
     ocubox("split", project)
     ocubox("train", project, "--run", "load", "--epochs", 1000, "--device", "cpu", "--background")
     try:
-        time.sleep(15)
+        run = Run(project / "runs" / "load")
+        while (state := run.state()).step != "Training":
+            if state.status not in (Status.QUEUED, Status.RUNNING):
+                raise click.ClickException(f"The training did not start: {state.message}")
+            time.sleep(0.5)
         yield
     finally:
         ocubox("runs", project, "--cancel", "load")

@@ -19,10 +19,9 @@ import ocubox.cli  # noqa: F401 - a real launch pays for it
 from annotator import launch
 from annotator.canvas import Canvas
 from annotator.preferences import Preferences
-from benchmarks.interaction_peer import PAUSE, peak_megabytes
+from benchmarks.interaction_peer import PAUSE, STEPS, peak_megabytes
 from dataset import labels
 
-STEPS = 60
 painted = {"sheet": None, "at": 0.0}
 saved_at = [0.0]
 

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-PAUSE = 250
+PAUSE, STEPS = 250, 60
 
 
 class Tool(NamedTuple):
