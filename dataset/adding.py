@@ -15,7 +15,7 @@ from dataset.boxes import REGIONS, Region
 from dataset.databases import create_database, list_databases, update_database, usable_name
 from dataset.errors import OcuboxError
 from dataset.forgetting import Forgotten
-from dataset.inspection import FileFacts, inspect_files, stamp_of
+from dataset.inspection import FileFacts, inspect_files, stamp_of, storable
 from dataset.layouts import Layout, Traits, parse_layout, recognise
 from dataset.parallel import map_chunks
 from dataset.progress import Progress, quiet
@@ -72,6 +72,8 @@ def sample_paths(folder: Path) -> list[str]:
     """The folder's first images. A folder that has none is refused."""
     if not folder.is_dir():
         raise OcuboxError(f"{folder} is not a folder; check the path, and that its drive is plugged in.")
+    if (name := storable(str(folder.resolve()))) != str(folder.resolve()):
+        raise OcuboxError(f"The path {name} is not valid Unicode; rename its folders.")
     if paths := list(islice(walk_images(folder), _SAMPLE)):
         return paths
     raise OcuboxError(f"There are no images in {folder}; Ocubox reads {' '.join(sorted(SUFFIXES))} files.")

@@ -25,15 +25,19 @@ def stamp_of(file: Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
 
 
+def storable(path: str) -> str:
+    """The same text, unless the name is in an encoding other than the system's."""
+    return path.encode(errors="backslashreplace").decode()
+
+
 def inspect_files(root: Path, paths: list[str]) -> list[FileFacts]:
     return [_inspect(root / path, path) for path in paths]
 
 
 def _inspect(file: Path, path: str) -> FileFacts:
     stamp = stamp_of(file)
-    storable = path.encode(errors="backslashreplace").decode()
-    if storable != path:
-        return FileFacts(storable, 0, 0, "", "its name is not valid Unicode, so rename it", stamp)
+    if storable(path) != path:
+        return FileFacts(storable(path), 0, 0, "", "its name is not valid Unicode, so rename it", stamp)
     try:
         (width, height), digest = inspect_image(file)
     except UnreadableImage as error:

@@ -109,7 +109,8 @@ def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int]:
 def _rescue_images(store: Store, damaged: sqlite3.Connection) -> list[int]:
     """Those that are newer than the backup, with their databases. Returns their ids."""
     with store.write() as connection:
-        last = dict(connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence").all())
+        given = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")
+        last = {row.name: row.seq for row in given}
         for table in (schema.databases, schema.images):
             rows = _readable(damaged, table.name, last.get(table.name, 0))
             if table is schema.images:

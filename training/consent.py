@@ -1,5 +1,6 @@
 """Forgetting a subject, and saying what still holds traces of them."""
 
+from dataset.errors import OcuboxError
 from dataset.forgetting import Erasure, forget
 from dataset.store import Store
 from dataset.words import counted
@@ -7,17 +8,25 @@ from training.run import Run
 from training.traces import erase_traces
 
 
-def runs_that_saw(store: Store, erasure: Erasure) -> list[Run]:
-    runs = (Run(file.parent) for file in sorted(store.runs.glob("*/run.json")))
-    return [run for run in runs if any(sample.hash in erasure.hashes for sample in run.samples)]
+def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[str], list[str]]:
+    """Their names, and those of the runs of which it cannot be told."""
+    runs, unreadable = [], []
+    for folder in sorted(file.parent for file in store.runs.glob("*/run.json")):
+        try:
+            if any(sample.hash in erasure.hashes for sample in Run(folder).samples):
+                runs.append(folder.name)
+        except (OcuboxError, OSError, ValueError):
+            unreadable.append(folder.name)
+    return runs, unreadable
 
 
 def withdraw(store: Store, erasure: Erasure) -> list[str]:
     """Forget the subject. Returns what was done, and what is left for the user to decide on."""
-    runs = runs_that_saw(store, erasure)
+    runs, unreadable = _runs_that_saw(store, erasure)
     erase_traces(store, erasure.hashes)
     forget(store, erasure)
-    names = ", ".join(run.name for run in runs)
+    names = ", ".join(runs)
+    unknown = f"These runs cannot be read, and may hold them: {', '.join(unreadable)}."
     theirs = counted(len(erasure.image_ids), "image")
     return [
         f"Erased subject {erasure.subject} of {erasure.database}, with the records of {theirs}, "
@@ -25,5 +34,6 @@ def withdraw(store: Store, erasure: Erasure) -> list[str]:
         f"These runs in {store.runs} were trained on them, and list their images: {names}."
         if runs
         else "No run was trained on them.",
+        *([unknown] if unreadable else []),
         "Their image files, and exports and hand-outs made earlier, are yours to delete.",
     ]

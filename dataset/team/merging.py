@@ -17,7 +17,7 @@ from dataset.project import is_project, open_project
 from dataset.records import Image
 from dataset.revisions import Revision
 from dataset.schema import holds, images, revisions
-from dataset.store import STORE_FILE, Store, StoreError, batches
+from dataset.store import HANDOUT, STORE_FILE, Store, StoreError, batches
 from dataset.team.conflicts import IN_CONFLICT
 from dataset.team.link import read_link
 from dataset.words import counted
@@ -52,6 +52,7 @@ class _Work(NamedTuple):
     project: str
     revisions: list[Revision]
     images: dict[int, Image]
+    is_handout: bool = False
 
 
 def merge(store: Store, folders: Sequence[Path], progress: Progress = quiet) -> MergeReport:
@@ -64,6 +65,10 @@ def merge(store: Store, folders: Sequence[Path], progress: Progress = quiet) -> 
         if works[-1].project != store.setting("project"):
             raise OcuboxError(
                 f"{folder} belongs to another project; merge it into the one that it came from."
+            )
+        if store.setting(HANDOUT) and not works[-1].is_handout:
+            raise OcuboxError(
+                f"{store.folder} is a hand-out, so its work would not come back; name the lead's project first."
             )
     backups.back_up_if_due(store)
     with store.write() as connection:
@@ -118,7 +123,7 @@ def _read_store(copy: Store) -> _Work:
             if not fits or any((image.id, parent) not in seen for parent in revision.parents):
                 raise ValueError
             seen.add((image.id, revision.id))
-        return _Work(copy.setting("project"), said, known)
+        return _Work(copy.setting("project"), said, known, bool(copy.setting(HANDOUT)))
 
 
 def _homes(store: Store, work: _Work) -> dict[int, int]:

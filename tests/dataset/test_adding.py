@@ -193,3 +193,10 @@ def test_a_subset_is_not_relinked_as_the_database_that_it_comes_from(store, tmp_
     (tmp_path / "old").rename(tmp_path / "new")
     for name in ("part", "whole"):
         assert relink(store, list_databases(store), tmp_path / "new" / name).database.name == name
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_folder_whose_name_is_in_an_old_encoding_is_refused_by_name(store, tmp_path):
+    folder = write_image(tmp_path / os.fsdecode("눈".encode("cp949")) / "a.png", seed=0).parent
+    with pytest.raises(OcuboxError, match="not valid Unicode"):
+        add_folder(store, folder)

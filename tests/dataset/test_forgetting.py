@@ -121,3 +121,10 @@ def test_a_name_is_the_same_however_its_letters_are_composed(store, tmp_path):
     images = add_images(store, tmp_path / "eyes", [apart, "지민_2.png"], layout=LAYOUT)
     assert find_image(store, "지민_1.png") == images[apart]
     assert len(find_subject(store, "지민").image_ids) == len(find_subject(store, apart[:-6]).image_ids) == 2
+
+
+def test_a_damaged_run_does_not_stand_in_the_way(store, images, ocubox):
+    (store.runs / "broken").mkdir(parents=True)
+    (store.runs / "broken" / "run.json").write_text("{")
+    said = ocubox("forget", store.folder, "withdrawn", "--yes").stdout
+    assert "cannot be read, and may hold them: broken" in said and not holders(store.folder)

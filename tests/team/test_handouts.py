@@ -159,3 +159,12 @@ def test_relinking_a_handout_one_folder_too_high_is_refused(images, handout, tmp
     shutil.copytree(tmp_path / "eyes", tmp_path / "data" / "eyes")
     with pytest.raises(OcuboxError, match=r"give the folder that holds a_0\.png"):
         relink(theirs, list_databases(theirs), tmp_path / "data")
+
+
+def test_merging_the_wrong_way_round_is_refused(any_store, images, handout):
+    (theirs := handout("Ana")).close()
+    with (
+        open_project(theirs.folder) as theirs,
+        pytest.raises(OcuboxError, match="name the lead's project first"),
+    ):
+        merge(theirs, [any_store.folder])
