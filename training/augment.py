@@ -1,10 +1,11 @@
 """The one augmentation pipeline. It works on whole batches, on the training device.
 
-There is no rotation, since the box of a turned shape cannot be had from the shape's box. Views are
-placed so that no box is cut where that can be avoided, for the same reason.
+The box of a turned or a cut shape cannot be had from the shape's box. So views are placed to cut no box
+where that can be avoided, and only a mask network, whose output can be turned back, sees tilted ones.
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -14,6 +15,9 @@ from training.detectors.contract import Targets
 
 LEAST_SHOWN = 2.0
 """Pixels of width and of height that a box needs to stay in a view."""
+MOST_TILT = math.radians(45)
+_NO_MASK = -8.0
+"""The logit for what a tilt takes out of the frame."""
 
 
 def augment(images: Tensor, targets: Targets, strength: float) -> tuple[Tensor, Targets]:
@@ -67,6 +71,41 @@ def relight(images: Tensor, strength: float) -> Tensor:
     return images.add_(torch.randn_like(shading).mul_(amount(0.03).clamp(min=0))).clamp_(0, 1)
 
 
+def tilted_masks(network: Callable[[Tensor], Tensor], images: Tensor, targets: Targets) -> Tensor:
+    """A mask network's logits for the images at random tilts, turned back to where the boxes are.
+    An image stays level if its border cuts a box."""
+    height, width = images.shape[2:]
+    x1, y1, x2, y2 = targets.boxes.unbind(-1)
+    left, right = _extent(x1 / width, x2 / width, targets.present)
+    top, bottom = _extent(y1 / height, y2 / height, targets.present)
+    free = (torch.minimum(left, top) > 0.01) & (torch.maximum(right, bottom) < 0.99)
+    angle, pivot = _either_way(images, MOST_TILT) * free, (left + right - 1, top + bottom - 1)
+    views = torch.empty_like(images).copy_(_turned(images, angle, pivot, "border"))  # in the same layout
+    return _turned(network(views).float() - _NO_MASK, -angle, pivot, "zeros") + _NO_MASK
+
+
+def _turned(images: Tensor, angle: Tensor, pivot: tuple[Tensor, Tensor], padding: str) -> Tensor:
+    """The pivot is in grid_sample's -1..1."""
+    height, width = images.shape[2:]
+    cos, sin, x, y = (value.view(-1, 1, 1) for value in (angle.cos(), angle.sin(), *pivot))
+    across, down = _centres(width, images) * 2 - 1 - x, _centres(height, images)[:, None] * 2 - 1 - y
+    columns, rows = cos * across - sin * down * height / width, sin * across * width / height + cos * down
+    grid = torch.stack([x + columns, y + rows], -1)
+    return F.grid_sample(images, grid, padding_mode=padding, align_corners=False)
+
+
+def _centres(length: int, like: Tensor) -> Tensor:
+    """Of the pixels along one axis, in image lengths."""
+    return (torch.arange(length, device=like.device) + 0.5) / length
+
+
+def _extent(starts: Tensor, ends: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+    """Along one axis, in image lengths: where each image's first box starts and its last one ends."""
+    return torch.where(present, starts, 1).flatten(1).amin(1), torch.where(present, ends, 0).flatten(1).amax(
+        1
+    )
+
+
 def _either_way(images: Tensor, most: float) -> Tensor:
     """For each image, a number within ±most, more often a small one."""
     first, second = torch.rand(2, len(images), device=images.device)
@@ -82,8 +121,7 @@ def _shift(starts: Tensor, ends: Tensor, present: Tensor, scale: Tensor, strengt
 
     The boxes stay whole if they fit, and fill the view if they do not.
     """
-    first = torch.where(present, starts, 1).flatten(1).amin(1)
-    last = torch.where(present, ends, 0).flatten(1).amax(1)
+    first, last = _extent(starts, ends, present)
     at_start, at_end = -first * scale, 1 - last * scale
     reach = (1 - scale).abs() / 2 + 0.3 * strength
     centred = (1 - scale) / 2
@@ -94,8 +132,7 @@ def _shift(starts: Tensor, ends: Tensor, present: Tensor, scale: Tensor, strengt
 
 def _sources(length: int, scale: Tensor, shift: Tensor) -> Tensor:
     """For each pixel of the view along one axis, where it comes from, in grid_sample's -1..1."""
-    centres = (torch.arange(length, device=scale.device) + 0.5) / length
-    return (centres - shift[:, None]) / scale[:, None] * 2 - 1
+    return (_centres(length, scale) - shift[:, None]) / scale[:, None] * 2 - 1
 
 
 def _moved(start: Tensor, end: Tensor, length: int, scale: Tensor, shift: Tensor) -> tuple[Tensor, Tensor]:

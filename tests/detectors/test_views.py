@@ -12,7 +12,7 @@ from dataset.images import Picture, encode_image
 from prefill.detector import detector_for
 from prefill.network import Network
 from prefill.spec import Kind, Layer, ModelSpec, Resize
-from training.augment import augment, reframe
+from training.augment import augment, reframe, tilted_masks
 from training.detectors.contract import Targets
 from training.detectors.geometry import ious
 from training.feed import Feed
@@ -49,6 +49,22 @@ def test_a_view_is_a_valid_image(box, seed):
     views, _ = augment(*picture_of(box), strength=1)
     assert views.shape == (1, 3, 48, 64)
     assert 0 <= views.min() <= views.max() <= 1
+
+
+@given(boxes, st.integers(0, 10**6))
+def test_a_tilted_images_mask_comes_back_onto_its_box(box, seed):
+    torch.manual_seed(seed)
+    logits = tilted_masks(lambda views: views * 16 - 8, *picture_of(box))
+    assert bright_box(logits[0, 0], 0) == pytest.approx(box, abs=1.01)
+
+
+def test_only_an_image_whose_boxes_are_whole_is_tilted():
+    torch.manual_seed(1)
+    for box, level in [((20, 10, 44, 30), False), ((0, 10, 24, 30), True)]:
+        images, targets = picture_of(box)
+        seen = []
+        tilted_masks(lambda views, seen=seen: seen.append(views) or views, images, targets)
+        assert torch.allclose(seen[0], images, atol=1e-3) == level
 
 
 @given(boxes, boxes)

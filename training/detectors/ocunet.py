@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from dataset.boxes import Region
 from dataset.progress import Progress
 from prefill.spec import Layer, ModelSpec
+from training.augment import tilted_masks
 from training.catalog import input_side
 from training.detectors.contract import Detector, Recipe, Targets
 from training.detectors.geometry import centres, sides
@@ -55,7 +56,7 @@ class TunedOcunet(Detector):
         return (straight + mirrored.flip(3)) / 2
 
     def loss(self, images: Tensor, targets: Targets) -> Tensor:
-        return box_loss(self.network(images).float(), targets)
+        return box_loss(tilted_masks(self.network, images, targets), targets)
 
 
 def box_loss(logits: Tensor, targets: Targets) -> Tensor:
