@@ -113,7 +113,7 @@ def add_folder(
 def _database_for(store: Store, root: Path, name: str | None) -> Database:
     existing = list_databases(store)
     for database in existing:
-        if database.root.resolve() == root:
+        if database.lies_at(root):
             if name not in (None, database.name):
                 raise OcuboxError(
                     f"{root} is the database '{database.name}' already; rename that, or give no name."

@@ -28,7 +28,7 @@ def relink(
     root = folder.resolve()
     database = _owner(store, databases, root)
     for other in list_databases(store):
-        if other.id != database.id and other.root.resolve() == root:
+        if other.id != database.id and other.lies_at(root):
             raise OcuboxError(f"{root} is the database '{other.name}' already; remove that one first.")
     fixed = store.on_server or store.setting(HANDOUT)  # this machine may have only a part of the images
     if fixed and not (_in_place(store, database, root) or _has_paths(store, database, sample_paths(root))):

@@ -39,6 +39,10 @@ class Database(NamedTuple):
     model_digest: str | None = None
     """Set if the store itself holds the model's file."""
 
+    def lies_at(self, folder: Path) -> bool:
+        """Under any spelling that the file system takes for the same folder."""
+        return self.root.is_dir() and self.root.samefile(folder)
+
 
 class Image(NamedTuple):
     id: int

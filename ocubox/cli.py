@@ -39,6 +39,9 @@ class _Commands(click.Group):
             if "cannot open shared object file" not in str(error):
                 raise
             raise click.ClickException(str(lacks_library(error))) from error
+        except UnicodeEncodeError as error:
+            text = f"{error.object[:80]!a} is not valid Unicode; type it in a terminal that uses UTF-8."
+            raise click.ClickException(text) from error
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
