@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
 from annotator.canvas import Canvas
-from annotator.dataset_tab.table import Table
 from annotator.editing.sheet import Sheet
+from annotator.parts.table import Table
 from annotator.widgets import STRETCH, button, column, label, row
 from annotator.workspace import Workspace
 from dataset.history import Step, can_restore, describe, restoring

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from annotator.dataset_tab.form import Form, PathField, choose_regions, region_choice
-from annotator.dataset_tab.table import Table
+from annotator.parts.form import Form, PathField, choose_regions, region_choice
+from annotator.parts.table import Table
 from annotator.widgets import choice, label, set_role
 from annotator.workspace import Workspace
 from dataset.adding import sample_paths

@@ -8,8 +8,8 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from annotator.dataset_tab.plot import Plot
 from annotator.painting import REGION_COLOURS
+from annotator.parts.plot import Plot
 from annotator.theme import LIGHT, colours
 from annotator.widgets import column, label, row
 from dataset.boxes import Box, Region

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from annotator.dataset_tab.facts import model_title
-from annotator.dataset_tab.form import Form, PathField
-from annotator.dataset_tab.work import start, tell
+from annotator.parts.form import Form, PathField
+from annotator.parts.work import start, tell
 from annotator.widgets import button, choice, label, row
 from annotator.workspace import Workspace
 from dataset.databases import update_database

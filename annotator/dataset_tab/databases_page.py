@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
 from annotator.dataset_tab.add_dialog import AddDialog
 from annotator.dataset_tab.database_dialogs import PrefillDialog, RelinkDialog, RemoveDialog, RenameDialog
 from annotator.dataset_tab.facts import HEADER, cells, facts
-from annotator.dataset_tab.live_page import LivePage
-from annotator.dataset_tab.table import Table
+from annotator.parts.live_page import LivePage
+from annotator.parts.table import Table
 from annotator.widgets import STRETCH, button, column, label, row, set_role, tooltip
 from annotator.workspace import Workspace
 from dataset.databases import list_databases

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from annotator.dataset_tab.form import Form, PathField, chosen_names, database_choice, region_choice
-from annotator.dataset_tab.work import start, tell
+from annotator.parts.form import Form, PathField, chosen_names, database_choice, region_choice
+from annotator.parts.work import start, tell
 from annotator.widgets import choice
 from annotator.workspace import Workspace
 from dataset.boxes import parse_regions

@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPlainTextEdit, QWidget
 
-from annotator.dataset_tab.form import Form, PathField, chosen_names, database_choice
-from annotator.dataset_tab.work import start_change, tell
+from annotator.parts.form import Form, PathField, chosen_names, database_choice
+from annotator.parts.work import start_change, tell
 from annotator.widgets import choice, label
 from annotator.workspace import Workspace
 from dataset.boxes import REGIONS, Region

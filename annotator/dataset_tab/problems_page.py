@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from annotator.dataset_tab.table import Table
-from annotator.dataset_tab.work import start
+from annotator.parts.table import Table
+from annotator.parts.work import start
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset.checks import Finding, check

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
-from annotator.dataset_tab.form import Form, chosen_names, database_choice
-from annotator.dataset_tab.work import start_change
 from annotator.notifier import show_text
+from annotator.parts.form import Form, chosen_names, database_choice
+from annotator.parts.work import start_change
 from annotator.widgets import ask, choice
 from annotator.workspace import Workspace
 from dataset.databases import list_databases

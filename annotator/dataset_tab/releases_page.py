@@ -4,10 +4,10 @@ from datetime import datetime
 from functools import partial
 
 from annotator.dataset_tab.export_dialog import ExportDialog
-from annotator.dataset_tab.live_page import LivePage
 from annotator.dataset_tab.project_dialogs import FreezeDialog
-from annotator.dataset_tab.table import Table
-from annotator.dataset_tab.work import start, start_change, tell
+from annotator.parts.live_page import LivePage
+from annotator.parts.table import Table
+from annotator.parts.work import start, start_change, tell
 from annotator.widgets import STRETCH, ask, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset.releases import Difference, Release, compare_releases, delete_release, list_releases

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QPushButton, QStackedWidget, QTabBar, QWidget
 
 from annotator.commands import Command, fill_menu
-from annotator.dataset_tab.work import start, tell
+from annotator.parts.work import start, tell
 from annotator.widgets import STRETCH, button, column, row
 from annotator.workspace import Workspace
 from dataset.backups import back_up

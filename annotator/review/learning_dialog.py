@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
-from annotator.dataset_tab.form import Form
+from annotator.parts.form import Form
 from annotator.widgets import STRETCH, button, choice, label, row
 from annotator.workspace import Workspace
 from dataset.errors import OcuboxError

@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBox, QWidget
 
-from annotator.dataset_tab.form import Form, PathField, chosen_names, database_choice
-from annotator.dataset_tab.work import start_change, tell
+from annotator.parts.form import Form, PathField, chosen_names, database_choice
+from annotator.parts.work import start_change, tell
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import choose_databases

@@ -5,9 +5,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from annotator.dataset_tab.live_page import LivePage
-from annotator.dataset_tab.table import Table
-from annotator.dataset_tab.work import start_change, tell
+from annotator.parts.live_page import LivePage
+from annotator.parts.table import Table
+from annotator.parts.work import start_change, tell
 from annotator.team.conflict_dialog import ConflictDialog
 from annotator.team.dialogs import AskDialog, HandoutDialog, InstructionsDialog, MergeDialog
 from annotator.widgets import STRETCH, button, column, label, row

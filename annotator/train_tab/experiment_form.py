@@ -7,9 +7,9 @@ from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from annotator.dataset_tab.form import Form, PathField
-from annotator.dataset_tab.table import Table
-from annotator.dataset_tab.work import start
+from annotator.parts.form import Form, PathField
+from annotator.parts.table import Table
+from annotator.parts.work import start
 from annotator.train_tab.fields import Checklist, Tuning
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from annotator.dataset_tab.plot import Plot
+from annotator.parts.plot import Plot
 from annotator.theme import colours
 from annotator.train_tab.scores import Line
 from annotator.train_tab.watching import Sighting

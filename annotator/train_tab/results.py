@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from annotator.dataset_tab.table import Table
+from annotator.parts.table import Table
 from annotator.train_tab.plots import Bars
 from annotator.train_tab.scores import HEADER, Line
 from annotator.widgets import column

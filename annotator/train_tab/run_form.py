@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from annotator.dataset_tab.form import PathField, region_choice
-from annotator.dataset_tab.work import start
+from annotator.parts.form import PathField, region_choice
+from annotator.parts.work import start
 from annotator.train_tab.fields import Checklist, DeviceChoice, Tuning, narrow
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace

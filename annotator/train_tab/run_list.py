@@ -6,7 +6,7 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPe
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from annotator.dataset_tab.table import Table
+from annotator.parts.table import Table
 from annotator.theme import colours
 from annotator.train_tab.watching import Sighting
 from training.report import fraction

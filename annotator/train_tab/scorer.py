@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from annotator.dataset_tab.work import start
+from annotator.parts.work import start
 from annotator.train_tab.scores import Scores, score
 from annotator.train_tab.watching import Sighting
 from annotator.workspace import Workspace

@@ -9,7 +9,7 @@ from typing import TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
-from annotator.dataset_tab.work import start, tell
+from annotator.parts.work import start, tell
 from annotator.tasks import Task
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace

@@ -1,0 +1,1 @@
+"""What several tabs build their pages and dialogs from."""
