@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QFocusEvent,
     QImage,
     QMouseEvent,
     QPainter,
@@ -50,6 +51,8 @@ class Canvas(QWidget):
         self.sheet: Sheet | None = None
         self.problem: OcuboxError | None = None
         """Why the image cannot be shown."""
+        self.seen = False
+        """The image and the boxes that came with it have been painted. Keys can pile up ahead of that."""
         self.lifted = bool(workspace.preferences.get("lifted"))
         self.outlined = False
         self.viewport = Viewport((1, 1), (1, 1))
@@ -87,7 +90,8 @@ class Canvas(QWidget):
         return QTransform(scale, 0, 0, scale, *self.viewport.origin)
 
     def show_sheet(self, sheet: Sheet | None) -> None:
-        self.sheet, self._frame, self.problem, self.drag, self._outlines = sheet, None, None, None, ()
+        self._give_up_drag()
+        self.sheet, self._frame, self.problem, self._outlines, self.seen = sheet, None, None, (), False
         if sheet:
             self.viewport = self._fitted(sheet)
             self._find_outlines()
@@ -104,7 +108,8 @@ class Canvas(QWidget):
     def follow(self) -> None:
         """Call when the sheet may have other boxes, such as a proposal that came late."""
         if self.sheet and self.sheet.marks != self._marks:
-            self.drag = None
+            self._give_up_drag()
+            self.seen = False
             self._refresh()
 
     def set_viewport(self, viewport: Viewport) -> None:
@@ -129,7 +134,7 @@ class Canvas(QWidget):
         """Give up the drag, or else the selection."""
         if self.sheet and not self.drag:
             self.sheet.selected = None
-        self.drag = None
+        self._give_up_drag()
         self._refresh()
 
     def select_next(self) -> None:
@@ -139,6 +144,7 @@ class Canvas(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, theme = QPainter(self), colours()
+        self.seen = self.ready or self.problem is not None
         if self.sheet is None or self._frame is None:
             painter.fillRect(self.rect(), QColor(theme.stage))
             painter.setPen(QColor(theme.text))
@@ -207,6 +213,16 @@ class Canvas(QWidget):
         self._pointer = None
         self.update()
 
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        """Another tab or a dialog has come in front, so the button would be let go unseen."""
+        if self.drag:
+            self.let_go()
+
+    def _give_up_drag(self) -> None:
+        if self.drag:
+            self.drag.give_up()
+            self.drag = None
+
     def _paint_image(self, painter: QPainter, frame: QImage) -> QRect:
         ratio, scale = self.devicePixelRatioF(), self.viewport.scale
         place = QRectF(
@@ -250,10 +266,12 @@ class Canvas(QWidget):
             return
         frame = self._frames.get(self._request(self.sheet, self.viewport.zoom > 1)) if self.sheet else None
         if isinstance(frame, QImage) and frame is not self._frame:
+            self.seen = self.seen and self.ready  # the same image at another size or contrast
             self._frame, self.problem = frame, None
             self._refresh()
         elif isinstance(frame, OcuboxError) and frame is not self.problem:
-            self._frame, self.problem, self.drag = None, frame, None
+            self._frame, self.problem = None, frame
+            self._give_up_drag()
             self._retry.start()
             self._refresh()
 
@@ -274,7 +292,7 @@ class Canvas(QWidget):
 
     def _learn(self, revisions: Sequence[Revision]) -> None:
         if self.sheet and any(revision.image_id == self.sheet.image.id for revision in revisions):
-            self.drag = None
+            self._give_up_drag()
             self.sheet.learn(revisions)
             self._refresh()
 

@@ -12,6 +12,7 @@ from dataset.boxes import Box, Mark, Region
 REGION_COLOURS = {Region.IRIS: "#ff3b30", Region.PERIOCULAR: "#ffd60a"}
 _CORNER_RADIUS = {Region.IRIS: 0, Region.PERIOCULAR: 10}
 _SHADE = QColor(0, 0, 0, 110)
+_DASH = (4, 3)
 _GUIDE = QColor(90, 200, 255, 130)
 _OUTLINE = QColor("#35e0c2")
 
@@ -54,11 +55,11 @@ def paint_marks(
     for mark in sorted(marks, key=lambda mark: mark.region == Region.IRIS):
         rect = QRectF(to_screen.mapRect(to_rect(mark.box)).toRect())
         colour = QColor(REGION_COLOURS[mark.region])
-        line = QPen(colour, width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
-        if mark.origin is None:
-            line.setDashPattern([4, 3])
         radius = min(_CORNER_RADIUS[mark.region], rect.width() / 6, rect.height() / 6)
-        for pen in (QPen(_SHADE, width + 2), line):  # the shade keeps the line visible on bright skin
+        for ink, thickness in ((_SHADE, width + 2), (colour, width)):  # the shade is for bright skin
+            pen = QPen(ink, thickness, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
+            if mark.origin is None:  # Qt measures dashes in widths of the pen
+                pen.setDashPattern([length * width / thickness for length in _DASH])
             painter.setPen(pen)
             painter.drawRoundedRect(rect, radius, radius)
         if names:

@@ -1,7 +1,9 @@
 """What the tabs of an open project share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, repeat
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,14 @@ from annotator.prefiller import Prefiller
 from annotator.tasks import Tasks
 from dataset.adding import AddReport, add_folder
 from dataset.databases import list_databases
+from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from dataset.records import Database, Entry
 from dataset.revisions import Revision
 from dataset.saver import Saver
 from dataset.store import Store
+
+_IDENTITY = attrgetter("id", "name", "root", "regions")
 
 
 class Workspace(QObject):
@@ -59,8 +64,23 @@ class Workspace(QObject):
 
     def database(self, database_id: int) -> Database:
         if all(database.id != database_id for database in self.databases):
-            self.databases = list_databases(self.store)  # another process added it
-        return next(database for database in self.databases if database.id == database_id)
+            self.databases = list_databases(self.store)  # another process added or removed it
+            self.tasks.post(self.reload)
+        for database in self.databases:
+            if database.id == database_id:
+                return database
+        raise OcuboxError("That database has been removed from the project; choose another.")
+
+    def catch_up(self) -> None:
+        """Take in what other processes have done, such as a command in a terminal."""
+
+        def compare(found: list[Database]) -> None:
+            if list(map(_IDENTITY, found)) != list(map(_IDENTITY, self.databases)):
+                self.reload()
+            else:
+                self.labels_changed.emit()
+
+        self.tasks.fetch("databases", partial(list_databases, self.store), compare, lambda error: None)
 
     def reload(self) -> None:
         """Call after bulk work, such as an add, an import or a merge."""

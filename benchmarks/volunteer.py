@@ -71,7 +71,7 @@ class Volunteer:
         if review and not annotate:
             self._press(Qt.Key.Key_R)
             return
-        _until(lambda: tab.canvas.ready)
+        _until(lambda: tab.canvas.seen)
         self._mend_on(tab.canvas)
         if tab.canvas.sheet.missing:  # a region that the set does not label: the window asks twice
             self._press(Qt.Key.Key_Return)

@@ -50,7 +50,8 @@ def state_of(sheet: Sheet) -> tuple[str, str]:
 
 
 def guide(sheet: Sheet, expects_proposal: bool) -> Guidance:
-    return Guidance(*state_of(sheet), _advice(sheet, expects_proposal))
+    unflag = " F takes the flag off." if sheet.standing.flagged else ""
+    return Guidance(*state_of(sheet), _advice(sheet, expects_proposal) + unflag)
 
 
 def lack(sheet: Sheet, missing: Region) -> str:

@@ -205,7 +205,7 @@ class AnnotateTab(QWidget):
         self._overtaken = not self.isVisible()
 
     def _show_step(self, step: Step) -> None:
-        if self.isVisible():
+        if self.isVisible() and self.walk.queue.current != step.image_ids[0]:  # or the zoom would be lost
             self.walk.visit(step.image_ids[0])
 
     def _show_listed(self, image_ids: Sequence[int], title: str) -> None:

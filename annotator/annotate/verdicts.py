@@ -30,11 +30,14 @@ def image_commands(tab: "AnnotateTab") -> list[Command]:
         return canvas.sheet is not None and not isinstance(canvas.sheet, OpinionSheet)
 
     def say(verdict: Callable[[Sheet], None]) -> None:
-        verdict(sheet())
-        walk.step(1)
+        if canvas.seen:
+            verdict(sheet())
+            walk.step(1)
 
     def confirm() -> None:
         nonlocal warned
+        if not canvas.seen:
+            return
         if sheet().settled:
             walk.step(1)
         elif not sheet().marks:
@@ -46,9 +49,10 @@ def image_commands(tab: "AnnotateTab") -> list[Command]:
             say(Sheet.confirm)
 
     def flag() -> None:
-        sheet().toggle_flag()
         if sheet().standing.flagged:
-            walk.step(1)
+            sheet().toggle_flag()
+        else:
+            say(Sheet.toggle_flag)
 
     def previous() -> Sheet | None:
         return walk.sheets.get(walk.queue.previous or 0)

@@ -11,7 +11,7 @@ from annotator.parts.table import Table
 from annotator.widgets import choice, label, set_role
 from annotator.workspace import Workspace
 from dataset.adding import sample_paths
-from dataset.boxes import parse_regions
+from dataset.boxes import REGIONS, parse_regions
 from dataset.databases import usable_name
 from dataset.errors import OcuboxError
 from dataset.layouts import Traits, known_layouts, parse_layout, recognise
@@ -48,6 +48,7 @@ class AddDialog(Form):
         self.resize(720, 560)
 
         self._paths: list[str] = []
+        self._known: Database | None = None
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._typing.timeout.connect(self._look)
         self.folder.changed.connect(self._typing.start)
@@ -59,12 +60,14 @@ class AddDialog(Form):
             raise OcuboxError("That is not a folder; choose the one that holds the images.")
         if layout := self.pattern.currentText().strip():
             parse_layout(layout)
+        # Enter can come before the folder is known as a database's, whose regions must then stay.
+        chosen = parse_regions(self.regions.currentData())
         self.workspace.add_folder(
             folder,
             self.name.text().strip() or None,
             spectrum=self.spectrum.currentData(),
             layout=layout or None,
-            regions=parse_regions(self.regions.currentData()),
+            regions=chosen if self._known or chosen != REGIONS else None,
         )
         self.accept()
 
@@ -93,6 +96,7 @@ class AddDialog(Form):
         self._read_paths()
 
     def _show_known(self, known: Database | None) -> None:
+        self._known = known
         self.name.setEnabled(not known)
         self.heading.setText(f"Settings of {known.name}" if known else self.windowTitle())
         self.action.setText("Save, and add again" if known else "Add")

@@ -50,6 +50,9 @@ class Drag:
             slip = drawn is None or min(drawn.width, drawn.height) < self._reach
             self._index, self._box = None, None if slip else drawn
 
+    def give_up(self) -> None:
+        self._sheet.begun = False
+
     def finish(self) -> None:
         self._sheet.begun = False
         if self._box is None:

@@ -1,5 +1,6 @@
 """What the dialogs for bulk work share."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -151,7 +152,7 @@ class PathField(QWidget):
     def path(self) -> Path | None:
         """File managers put quotes around a path that they copy."""
         typed = self.text.text().strip().strip('"')
-        return Path(typed).expanduser() if typed else None
+        return Path(os.path.expanduser(typed)) if typed else None  # noqa: PTH111 - Path raises on "~nobody-here"
 
     def browse(self) -> None:
         if found := QFileDialog.getExistingDirectory(self, "Choose a folder", self.text.text()):

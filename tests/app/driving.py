@@ -45,7 +45,7 @@ def annotating(qtbot, window):
     tab = window.view.show_tab("Annotate")
 
     def shown():
-        waits = tab.canvas.sheet and not (tab.canvas.ready or tab.canvas.problem)
+        waits = tab.canvas.sheet and not tab.canvas.seen
         return tab.walk.idle and not waits and window.workspace.tasks.idle
 
     settle(qtbot, window)

@@ -230,7 +230,7 @@ def test_annotate_says_when_pages_are_ready(desk, window, qtbot):
     advice = annotate.findChild(Advice)
     for _ in range(STARTERS):
         desk.wait()
-        qtbot.waitUntil(lambda: annotate.canvas.ready)
+        qtbot.waitUntil(lambda: annotate.canvas.seen)
         assert not advice.go.isVisible()
         desk.key("Return")
     assert advice.go.text() == "1 page ready in Review (R)"

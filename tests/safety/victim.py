@@ -63,7 +63,7 @@ def annotate(project):
 
     workspace.save_status_changed.connect(tell)
     for number in range(25):
-        while not (tab.canvas.ready and tab.walk.idle):
+        while not (tab.canvas.seen and tab.walk.idle):
             QApplication.processEvents()
         if number == 0:
             ready()
