@@ -41,6 +41,8 @@ class Workspace(QObject):
     """A folder that is being added has more images to label. `databases_changed` follows at its end."""
     proposed = Signal(object)
     """The images with these ids have new proposals."""
+    returned = Signal()
+    """The user is back from another window, where the image on screen may have been edited."""
     save_status_changed = Signal()
     stepped = Signal(object)
     """A `Step` was undone or redone, and its tab has been brought forward."""
@@ -79,6 +81,7 @@ class Workspace(QObject):
                 self.reload()
             else:
                 self.labels_changed.emit()
+                self.returned.emit()
 
         self.tasks.fetch("databases", partial(list_databases, self.store), compare, lambda error: None)
 

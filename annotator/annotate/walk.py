@@ -63,6 +63,7 @@ class Walk(QObject):
         workspace.proposed.connect(self._proposed)
         workspace.images_arrived.connect(self._arrived)
         workspace.databases_changed.connect(self.sort)
+        workspace.returned.connect(self._look)
         workspace.learning.proposals_changed.connect(self.sort)
         workspace.closing.connect(self._close)
 

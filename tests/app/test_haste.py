@@ -16,7 +16,7 @@ from dataset.errors import OcuboxError
 from dataset.maintenance import remove_database
 from dataset.records import Proposal
 from tests.app.driving import drag, press
-from tests.support import entry_of, eye
+from tests.support import entry_of, eye, say
 
 IRIS, AROUND = (24, 16, 40, 32), (8, 8, 56, 40)
 PROPOSAL = Proposal(tuple(mark._replace(origin=None, model="net", score=0.9) for mark in eye()), 0.9, "net")
@@ -103,12 +103,18 @@ def test_a_path_with_a_stray_tilde_is_refused_in_words(app):
 
 
 def test_coming_back_to_the_window_shows_what_a_command_did(qtbot, app, store):
+    def come_back():
+        for window in (elsewhere := QDialog(), app.window):
+            with qtbot.waitActive(window):
+                window.show()
+                window.activateWindow()
+        elsewhere.close()
+
+    say(store, app.canvas.sheet.image, eye(), author="second")
+    come_back()
+    qtbot.waitUntil(lambda: "Saved by second" in app.caption, timeout=30_000)
     update_database(store, list_databases(store)[0], name="renamed")
-    for window in (elsewhere := QDialog(), app.window):
-        with qtbot.waitActive(window):
-            window.show()
-            window.activateWindow()
-    elsewhere.close()
+    come_back()
     qtbot.waitUntil(lambda: app.tab.filters.database.itemText(1) == "renamed", timeout=30_000)
 
 
