@@ -56,10 +56,10 @@ def choose(
         drafted += entry.drafted
         database = databases[image.database_id]
         content = _content(entry, database, regions[database.id], options)
-        if isinstance(content, str):
-            left_out[content] += 1
-        elif image.problem and (needs_files or not image.width):
+        if image.problem and (needs_files or not image.width):
             left_out["whose file is missing or cannot be read"] += 1
+        elif isinstance(content, str):
+            left_out[content] += 1
         elif options.format == "crops" and not content[0]:
             left_out["with no box to crop"] += 1
         else:

@@ -19,7 +19,8 @@ from dataset.project import create_project
 from dataset.records import Proposal
 from dataset.releases import create_release
 from dataset.revisions import Verdict
-from exports.options import EXPORT_FORMATS
+from exports.exporting import export
+from exports.options import EXPORT_FORMATS, ExportOptions
 from tests.formats.support import boxes, dump, load, tree, write
 from tests.support import add_images, entry_of, eye, say, write_image
 
@@ -212,3 +213,11 @@ def test_the_same_labels_give_the_same_bytes_and_a_release_never_changes(project
     dump(project, tmp_path / "later", format, images=True, release="v1")
     assert tree(tmp_path / "now") == tree(tmp_path / "again")
     assert tree(tmp_path / "v1") == tree(tmp_path / "later")
+
+
+def test_an_unreadable_file_is_not_reported_as_work_still_to_do(store, tmp_path):
+    add_images(store, tmp_path / "eyes", ["a.png"])
+    (tmp_path / "eyes" / "empty.png").touch()
+    add_folder(store, tmp_path / "eyes")
+    report = export(store, tmp_path / "out", ExportOptions("csv"))
+    assert report.left_out == {"not labelled yet": 1, "whose file is missing or cannot be read": 1}
