@@ -3,9 +3,10 @@
 import traceback
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QWidget
 
+from annotator.tasks import one_shot
 from annotator.widgets import STRETCH, button, column, label, row, set_role
 from dataset.errors import OcuboxError, file_failure
 
@@ -29,8 +30,7 @@ class Notifier(QFrame):
         layout = row(self._text, self._offer, close, margin=10)
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self._timer = QTimer(self, singleShot=True, interval=_NEWS_MILLISECONDS)
-        self._timer.timeout.connect(self.hide)
+        self._timer = one_shot(self, self.hide, _NEWS_MILLISECONDS)
         window.installEventFilter(self)
         self.hide()
 

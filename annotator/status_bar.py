@@ -1,8 +1,9 @@
 """The foot of the window: running tasks, and whether every edit is safe."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
+from annotator.tasks import one_shot
 from annotator.widgets import button, label, row, set_role, tooltip
 from annotator.workspace import Workspace
 from dataset.saver import Safety
@@ -33,8 +34,7 @@ class StatusBar(QWidget):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self.setFixedHeight(self.fontMetrics().height() + 12)
-        self._slow = QTimer(self, singleShot=True, interval=_SLOW_SAVE_MILLISECONDS)
-        self._slow.timeout.connect(self._show_safety)
+        self._slow = one_shot(self, self._show_safety, _SLOW_SAVE_MILLISECONDS)
         workspace.tasks.changed.connect(self._show_tasks)
         workspace.save_status_changed.connect(self._safety_changed)
         self._show_tasks()

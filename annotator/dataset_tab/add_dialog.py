@@ -3,11 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from annotator.parts.form import Form, PathField, choose_regions, region_choice
 from annotator.parts.table import Table
+from annotator.tasks import one_shot
 from annotator.widgets import choice, label, set_role
 from annotator.workspace import Workspace
 from dataset.adding import sample_paths
@@ -49,8 +49,7 @@ class AddDialog(Form):
 
         self._paths: list[str] = []
         self._known: Database | None = None
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self._typing.timeout.connect(self._look)
+        self._typing = one_shot(self, self._look, _TYPING_MILLISECONDS)
         self.folder.changed.connect(self._typing.start)
         self.pattern.editTextChanged.connect(self._read_paths)
         self._look()

@@ -1,9 +1,9 @@
 """A page that reads the store only while someone is looking."""
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from annotator.tasks import one_shot
 from annotator.workspace import Workspace
 
 _CALM_MILLISECONDS = 2000
@@ -15,8 +15,7 @@ class LivePage(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self._soon = QTimer(self, singleShot=True, interval=_CALM_MILLISECONDS)
-        self._soon.timeout.connect(self._refresh_if_seen)
+        self._soon = one_shot(self, self._refresh_if_seen, _CALM_MILLISECONDS)
         workspace.labels_changed.connect(self._refresh_if_seen)
         workspace.images_arrived.connect(self._refresh_soon)
         workspace.proposed.connect(self._refresh_soon)
