@@ -103,8 +103,8 @@ def learnable_regions(settings: Settings, samples: Sequence[Sample]) -> tuple[Re
     return tuple(region for region in _wanted_regions(settings) if region in found)
 
 
-def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
-    """Refuse a run that cannot work, before it is queued."""
+def check_settings(settings: Settings) -> None:
+    """Refuse what no labels could put right."""
     model = find_model(settings.model)
     require_extra(model.extra, *model.modules)
     weights = settings.model.partition(":")[2]
@@ -122,12 +122,18 @@ def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
     if settings.pretrained and not model.can_be_pretrained:
         able = ", ".join(name for name, other in MODELS.items() if other.can_be_pretrained)
         raise OcuboxError(f"{settings.model} has no pretrained backbone: leave that off, or train {able}.")
-    if not (regions := _wanted_regions(settings)):
+    if not _wanted_regions(settings):
         raise OcuboxError(f"{settings.model} finds only the iris: train it for that, or pick another model.")
     if model.needs_masks and not settings.masks:
         raise OcuboxError(f"{settings.model} learns from iris masks: give their folder with --masks.")
     if settings.masks and not model.needs_masks:
         raise OcuboxError(f"{settings.model} learns from boxes: leave the masks out, or train fcn8s.")
+
+
+def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
+    """Refuse a run that cannot work, before it is queued."""
+    check_settings(settings)
+    model, regions = find_model(settings.model), _wanted_regions(settings)
     boxed = sum(
         sample.split == "train" and any(mark.region in regions for mark in sample.marks) for sample in samples
     )

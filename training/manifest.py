@@ -1,7 +1,6 @@
 """Making a run from a project's labels and split."""
 
 import dataclasses
-import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import count
@@ -12,7 +11,6 @@ from dataset import entries, splits
 from dataset.boxes import Mark, Region
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
-from dataset.files import replacing
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
@@ -86,12 +84,9 @@ def moved_to(run: Run, device: str) -> Run:
     """A stopped run may go on with another device. One that is in the queue, or finished, stays as it is."""
     if device == run.settings.device or run.state().status in (*ACTIVE, Status.FINISHED):
         return run
-    check_run(dataclasses.replace(run.settings, device=device), run.samples)
-    stored = json.loads((run.folder / "run.json").read_bytes())
-    stored["settings"]["device"] = device
-    with replacing(run.folder / "run.json") as aside:
-        aside.write_text(json.dumps(stored, indent=1), "utf-8")
-    return Run(run.folder)
+    settings = dataclasses.replace(run.settings, device=device)
+    check_run(settings, run.samples)
+    return run.with_settings(settings)
 
 
 def create_run(folder: Path, settings: Settings, samples: Sequence[Sample]) -> Run:

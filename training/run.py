@@ -130,11 +130,13 @@ class Run:
             with (draft / "manifest.jsonl").open("w", encoding="utf-8") as manifest:
                 manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in samples)
             _write_json(draft / "state.json", State(Status.QUEUED)._asdict())
-            _write_json(
-                draft / "run.json", {"format": FORMAT, "created": time.time(), "settings": asdict(settings)}
-            )
+            _write_settings(draft, time.time(), settings)
             shutil.move(draft, folder)
         return cls(folder)
+
+    def with_settings(self, settings: Settings) -> "Run":
+        _write_settings(self.folder, self.created, settings)
+        return Run(self.folder)
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -209,6 +211,10 @@ class Run:
 
     def _lock(self, timeout: float) -> FileLock:
         return FileLock(self.folder / "worker.lock", timeout=timeout)
+
+
+def _write_settings(folder: Path, created: float, settings: Settings) -> None:
+    _write_json(folder / "run.json", {"format": FORMAT, "created": created, "settings": asdict(settings)})
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from dataset.boxes import REGIONS, Box, Mark, Region
+from dataset.boxes import REGIONS, Region
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
 from dataset.records import Database, Entry, Split
@@ -16,11 +16,11 @@ from dataset.releases import moved_since, release_contents
 from dataset.store import Store
 from dataset.words import counted
 from exports.bulk import no_collection
-from training.catalog import check_run, find_model
+from training.catalog import check_settings, find_model
 from training.experiments.design import Design
 from training.experiments.sides import one_side_each
 from training.manifest import model_stem
-from training.run import Run, Sample, Settings
+from training.run import Run, Settings
 from training.runs import describe_state, regions_word
 
 _NAME_ROOM = 72
@@ -84,7 +84,7 @@ def make_plan(store: Store, design: Design) -> Plan:
             "None of these databases has a box that these models can learn: label or import some first."
         )
     for settings in {cell.settings for cell in cells}:
-        _check(settings)
+        check_settings(settings)
     return Plan(design, databases, parts, _named(design, cells), notes)
 
 
@@ -111,13 +111,6 @@ def listing(store: Store, plan: Plan) -> list[tuple[str, ...]]:
             (cell.name, settings.model, cell.source, regions_word(settings), str(settings.seed), state)
         )
     return rows
-
-
-def _check(settings: Settings) -> None:
-    """Refuse what no labels could put right. Too few of them fail only the run that lacks them."""
-    marks = tuple(Mark(region, Box(0, 0, 1, 1)) for region in REGIONS)
-    stand_in = Sample("", "", "", None, (1, 1), Split.TRAIN, REGIONS, marks)
-    check_run(settings, [stand_in] * find_model(settings.model).fewest_images)
 
 
 def _read(store: Store, design: Design) -> tuple[dict[str, Database], dict[str, list[Entry]]]:
