@@ -1,6 +1,7 @@
 """Which device trains, and in what precision. Run as a program, it lists the usable ones."""
 
 import platform
+import re
 
 import psutil
 import torch
@@ -10,11 +11,17 @@ from dataset.errors import OcuboxError
 
 def usable_devices() -> list[torch.device]:
     """The best first, and the CPU last."""
-    gpus = (
-        [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
-    )
+    cards = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    gpus = [f"cuda:{index}" for index in cards if _has_kernels(index)]
     apple = ["mps"] if torch.backends.mps.is_available() else []
     return [torch.device(name) for name in (*gpus, *apple, "cpu")]
+
+
+def _has_kernels(index: int) -> bool:
+    """PyTorch also lists a card that is older than any it was built for, and then fails at the first step."""
+    built = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))  # none on AMD's cards
+    major, minor = torch.cuda.get_device_capability(index)
+    return 10 * major + minor >= min(map(int, built), default=0)
 
 
 def choose_device(name: str) -> torch.device:
@@ -41,8 +48,12 @@ def reduced_precision(device: torch.device) -> torch.dtype | None:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     if device.type == "mps":
-        return torch.float16
+        return None
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None  # emulated, it is slower
+
+
+def memory_layout(device: torch.device) -> torch.memory_format:
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 if __name__ == "__main__":

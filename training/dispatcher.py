@@ -43,7 +43,7 @@ def free_device(wanted: str, busy: Iterable[str], find_devices: Callable[[], lis
 def pinned_to(device: str, environment: Mapping[str, str]) -> dict[str, str]:
     """An environment in which `auto` picks this device, within the GPUs that a scheduler has allowed."""
     if device in ("cpu", SPARE):
-        return {**environment, "CUDA_VISIBLE_DEVICES": ""}
+        return {**environment, "CUDA_VISIBLE_DEVICES": "-1"}  # on Windows, empty means unset
     if not device.startswith("cuda:"):
         return dict(environment)
     number = device.removeprefix("cuda:")

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from training.augment import augment
 from training.detectors.contract import Detector, Recipe, Targets
-from training.devices import reduced_precision
+from training.devices import memory_layout, reduced_precision
 from training.feed import to_images
 
 WARM_UP = 0.06
@@ -16,12 +16,11 @@ WARM_UP = 0.06
 LONGEST_AVERAGE = 2000
 """Steps. Until then, the averaged weights follow about the last ninth of the training so far."""
 MOST_GRADIENT = 5.0
-_REHEARSALS = 2
 
 
 class Learner:
     def __init__(self, detector: Detector, recipe: Recipe, steps: int, device: torch.device) -> None:
-        layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
+        layout = memory_layout(device)
         self.detector = detector.to(device, memory_format=layout).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(detector).requires_grad_(False).eval()
         self.step = 0
@@ -35,17 +34,14 @@ class Learner:
         ]
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=device.type != "mps")
         self._weights, self._averages = _floats(detector), _floats(self.average)
-        self._graph: tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor] | None = None
 
     def learn(self, pixels: Tensor, targets: Targets) -> Tensor:
         """Take a step, and give its loss without waiting for the device."""
         for group in self._optimiser.param_groups:
             group["lr"] = self._learning_rate()
-        if self._device.type == "cuda":
-            loss = self._replay([pixels, *targets])
-        else:
-            self._optimiser.zero_grad()
-            loss = self._backward([part.to(self._device) for part in (pixels, *targets)])
+        self._optimiser.zero_grad()
+        ahead = self._device.type == "cuda"  # only there may the source go before the copy has ended
+        loss = self._backward([part.to(self._device, non_blocking=ahead) for part in (pixels, *targets)])
         self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(self._parameters, MOST_GRADIENT)
         self._scaler.step(self._optimiser)
@@ -85,29 +81,6 @@ class Learner:
             loss = self.detector.loss(images.contiguous(memory_format=self._layout), targets)
         self._scaler.scale(loss).backward()
         return loss.detach()
-
-    def _replay(self, batch: list[Tensor]) -> Tensor:
-        """These networks are so small that launching kernels takes longer than running them. A CUDA graph
-        launches augmentation, loss and gradients at once."""
-        self._graph = self._graph or self._record(batch)
-        graph, inputs, loss = self._graph
-        for place, part in zip(inputs, batch, strict=True):
-            place.copy_(part.pin_memory(), non_blocking=True)
-        graph.replay()
-        return loss.clone()
-
-    def _record(self, batch: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
-        inputs = [part.to(self._device) for part in batch]
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(_REHEARSALS):
-                self._backward(inputs)
-                self._optimiser.zero_grad()
-        torch.cuda.current_stream().wait_stream(stream)
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            loss = self._backward(inputs)
-        return graph, inputs, loss
 
 
 def _floats(network: nn.Module) -> list[Tensor]:

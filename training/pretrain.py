@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from dataset.boxes import Size
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
+from training.devices import memory_layout
 from training.ocunet import SPEC, Ocunet
 from training.onnx_export import export_onnx
 from training.render.camera import photograph
@@ -46,7 +47,8 @@ def pretrain(
     torch.manual_seed(seed)
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = on_gpu
-    network = Ocunet().to(device, memory_format=torch.channels_last)
+    layout = memory_layout(device)
+    network = Ocunet().to(device, memory_format=layout)
     kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wide] for wide in (True, False))
     groups = [{"params": kernels, "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, fused=on_gpu)
@@ -57,7 +59,7 @@ def pretrain(
     batches = map(next, islice(cycle(sources), steps))
     for images, masks in tracked(batches, progress, "Training", steps):
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
-            logits = network(images.contiguous(memory_format=torch.channels_last))
+            logits = network(images.contiguous(memory_format=layout))
         loss = (mask_loss(logits.float(), masks) * weights).sum(1).mean()
         optimiser.zero_grad()
         loss.backward()

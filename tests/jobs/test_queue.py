@@ -122,8 +122,8 @@ def test_each_gpu_gets_one_job_and_a_labelling_aid_does_not_wait(store, discs, m
     assert {name: gpus for name, (_, gpus) in started.items()} == {
         "first": None,
         "second": "1",
-        "classical": "",
-        "aid": "",
+        "classical": "-1",
+        "aid": "-1",
     }
     runs["second"].set_state(runs["second"].state()._replace(status=Status.FINISHED))
     started["second"][0].code = 0
