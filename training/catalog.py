@@ -14,7 +14,6 @@ from training.run import Run, Sample, Settings
 Fit = Callable[[Run, Progress], None]
 """Train on the run's samples, from its checkpoint if it has one, and leave the model in its folder."""
 
-DEFAULT_MODEL = "ocunet"
 SIZES = range(64, 1281, 32)
 
 

@@ -12,23 +12,17 @@ from dataset.records import Database
 
 class Figure(NamedTuple):
     paper: str
-    database: str
-    """As the paper names it."""
     model: str
     multi: bool
     """One network found both regions."""
     iou: float
-
-    def __str__(self) -> str:
-        regions = "both regions" if self.multi else "one region"
-        return f"{self.iou:.4f}: {self.model} for {regions} on {self.database}, {self.paper}"
 
 
 def published_figures(database: Database, region: Region) -> list[Figure]:
     """Those of the public database that this one's name or layout stands for, the highest first."""
     names = {_plain(database.name), _plain(database.layout or "")}
     figures = [
-        Figure(row["paper"], row["names"][0], model, kind == "multi", percent / 100)
+        Figure(row["paper"], model, kind == "multi", percent / 100)
         for row in _rows()
         if names & set(map(_plain, row["names"]))
         if not (database.spectrum and row.get("spectrum", database.spectrum) != database.spectrum)

@@ -110,13 +110,13 @@ class Run:
         self.log_path = self.folder / "log.txt"
         try:
             stored = json.loads((self.folder / "run.json").read_bytes())
-        except (OSError, ValueError):
+            if stored["format"] > FORMAT:
+                raise OcuboxError(f"The run {self.name} was made by a newer Ocubox: upgrade to open it.")
+            self.created: float = stored["created"]
+            regions = tuple(map(Region, stored["settings"]["regions"]))
+            self.settings = Settings(**stored["settings"] | {"regions": regions})
+        except (OSError, ValueError, LookupError, TypeError):  # other tools write a run.json too
             raise OcuboxError(f"{folder} is not a run: name a folder in a project's 'runs'.") from None
-        if stored["format"] > FORMAT:
-            raise OcuboxError(f"The run {self.name} was made by a newer Ocubox: upgrade to open it.")
-        self.created: float = stored["created"]
-        regions = tuple(map(Region, stored["settings"]["regions"]))
-        self.settings = Settings(**stored["settings"] | {"regions": regions})
 
     @classmethod
     def create(cls, folder: Path, settings: Settings, samples: Iterable[Sample]) -> "Run":
@@ -126,8 +126,7 @@ class Run:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".new-", dir=folder.parent) as hidden:
             draft = Path(hidden, "run")
-            draft.mkdir()
-            with (draft / "manifest.jsonl").open("w", encoding="utf-8") as manifest:
+            with replacing(draft / "manifest.jsonl") as aside, aside.open("w", encoding="utf-8") as manifest:
                 manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in samples)
             _write_json(draft / "state.json", State(Status.QUEUED)._asdict())
             _write_settings(draft, time.time(), settings)

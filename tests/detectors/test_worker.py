@@ -34,7 +34,11 @@ def curve(run):
     return [(point.epoch, point.iou) for point in run.history()]
 
 
-def test_a_cancelled_run_resumes_to_the_very_same_model(new_run, monkeypatch):
+@pytest.mark.parametrize("precision", [None, torch.bfloat16])
+def test_a_cancelled_run_resumes_to_the_very_same_model(new_run, monkeypatch, precision):
+    if precision and not devices.reduced_precision(torch.device("cpu")):
+        pytest.skip("this CPU trains in float32")
+    monkeypatch.setattr("training.learner.reduced_precision", lambda device: precision)
     straight, stopped = new_run(name="straight", epochs=3), new_run(name="stopped", epochs=3)
     work(straight.folder)
     with monkeypatch.context() as patch:
@@ -179,6 +183,10 @@ def test_a_device_that_is_not_there(new_run):
 def test_a_folder_that_is_no_run_or_a_newer_one(new_run, tmp_path):
     with pytest.raises(OcuboxError, match="is not a run"):
         Run(tmp_path)
+    for foreign in ('{"accuracy": 0.9}', "[]"):
+        (tmp_path / "run.json").write_text(foreign)
+        with pytest.raises(OcuboxError, match="is not a run"):
+            Run(tmp_path)
     file = new_run().folder / "run.json"
     file.write_text(file.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(OcuboxError, match="newer Ocubox"):
