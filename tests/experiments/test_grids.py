@@ -1,6 +1,9 @@
 """Small grids trained for real in this machine's queue, and their reports."""
 
 import csv
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 from lxml import html
@@ -68,6 +71,32 @@ def test_sensors_keeps_a_person_on_one_side_across_databases(store, tmp_path, oc
         caption.split("/")[1] for caption in html.parse(folder / "report.html").xpath("//figcaption/text()")
     }
     assert len(tested) == 2 and learnt.isdisjoint(tested)
+
+
+def test_sensors_combined_learns_from_both_and_is_scored_on_each(store, tmp_path, ocubox):
+    add_discs(store, tmp_path / "nd", sensors=("ad", "lg"))
+    ocubox("experiment", store.folder, "sensors", "--model", "daugman")
+    combined = rows(store.folder / "experiments" / "sensors", "sensors-combined")
+    assert [(row["Tested on"], row["Images"]) for row in combined] == [("nd ad", "6"), ("nd lg", "6")]
+    assert all(float(row["daugman"]) > 0.8 for row in combined)
+    learnt = Run(store.runs / "sensors-nd-all-sensors-daugman-iris").samples
+    assert {Path(sample.path).parts[-3:-1] for sample in learnt if sample.split == "train"} == {
+        (sensor, subject) for sensor in ("ad", "lg") for subject in "ac"
+    }
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_a_large_latex_table_fits_its_page(tmp_path):
+    cells = ["[é] a_b&{c}\\~^<>|%$#", "*0.9 ± 0.1", *["0.1234"] * 12]
+    (tmp_path / "page.tex").write_text(
+        "\\documentclass{article}\\usepackage{booktabs,graphicx}\\begin{document}\n"
+        + to_latex(Table("t", "T", "", cells, [cells] * 200, 1), {"Release": "50%"})
+        + "\\end{document}",
+        "utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "page"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log and b"too large" not in log
 
 
 def test_names_stay_text_in_csv_and_latex():

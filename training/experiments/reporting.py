@@ -23,6 +23,11 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
+_SHRINK_TO_FIT = (
+    r"\resizebox*{!}{\ifdim\totalheight>.85\textheight.85\textheight\else\totalheight\fi}{%",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
+"""LaTeX would let a wide or a long table run off the page."""
 
 
 def write_report(folder: Path, plan: Plan, outcomes: Sequence[Outcome], eyes: bool = False) -> list[Table]:
@@ -58,13 +63,14 @@ def to_latex(table: Table, provenance: Mapping[str, str]) -> str:
         [f"{table.title}.", table.caption, *(f"{key}: {value}." for key, value in provenance.items())]
     )
     lines = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{caption.translate(_LATEX)}}}",
+        *_SHRINK_TO_FIT,
         rf"\begin{{tabular}}{{{'l' * table.words}{'r' * (len(table.header) - table.words)}}}",
         *(r"\toprule", row(table.header), r"\midrule", *map(row, table.rows), r"\bottomrule"),
-        r"\end{tabular}",
+        r"\end{tabular}}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
