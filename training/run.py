@@ -205,7 +205,10 @@ class Run:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {message}\n")
 
     def _stored_state(self) -> State:
-        stored = json.loads((self.folder / "state.json").read_bytes())
+        try:
+            stored = json.loads((self.folder / "state.json").read_bytes())
+        except ValueError:  # one damaged file must not stop the queue, and the model is written last
+            return State(Status.FINISHED if self.model_path.exists() else Status.KILLED)
         return State(**stored | {"status": Status(stored["status"])})
 
     def _lock(self, timeout: float) -> FileLock:

@@ -193,6 +193,14 @@ def test_a_folder_that_is_no_run_or_a_newer_one(new_run, tmp_path):
         Run(file.parent)
 
 
+def test_a_damaged_state_leaves_a_run_resumable_or_finished(new_run):
+    run = new_run()
+    (run.folder / "state.json").write_text("{")
+    assert run.state().status == Status.KILLED
+    run.model_path.touch()
+    assert run.state().status == Status.FINISHED
+
+
 def test_a_worker_needs_neither_the_store_nor_qt():
     modules = ", ".join(sorted({model.fit.partition(":")[0] for model in catalog.MODELS.values()}))
     code = f"import sys, training.worker, {modules}; print({{'sqlalchemy', 'PySide6'}} & set(sys.modules))"
