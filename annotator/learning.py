@@ -4,8 +4,9 @@ import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
+from annotator.tasks import one_shot
 from dataset import entries
 from dataset.databases import list_databases
 from dataset.entries import Selection
@@ -52,8 +53,7 @@ class Learning(QObject):
         self.on_page: Collection[int] = ()
         """The images that are being mended in the Review tab, whose drafts do not wait for the other."""
         self._news, self._news_at = "", 0.0
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._step)
+        self._timer = one_shot(self, self._step)
         workspace.labels_changed.connect(self.wake)
         workspace.proposed.connect(lambda ids: self.wake())
         workspace.databases_changed.connect(self._wake_for_everything)

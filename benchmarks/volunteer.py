@@ -73,7 +73,10 @@ class Volunteer:
             return
         _until(lambda: tab.canvas.seen)
         self._mend_on(tab.canvas)
-        if tab.canvas.sheet.missing:  # a region that the set does not label: the window asks twice
+        self._confirm(tab.canvas.sheet)
+
+    def _confirm(self, sheet: Sheet) -> None:
+        if sheet.missing:  # a region that the set does not label: the window asks twice
             self._press(Qt.Key.Key_Return)
         self._press(Qt.Key.Key_Return)
 
@@ -99,7 +102,7 @@ class Volunteer:
                 self._click(tab.grid, QPointF(tab.grid.places()[index].cell.center()))
                 _until(lambda: tab.close_up.ready)
                 self._mend_on(tab.close_up)
-                self._press(Qt.Key.Key_Return)
+                self._confirm(tile.sheet)
         _until(lambda: tab.grid.shown_at and time.monotonic() - tab.grid.shown_at > GLANCE and self._calm())
         self._press(Qt.Key.Key_Return)
 

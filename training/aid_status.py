@@ -26,7 +26,7 @@ RECENT = 100
 """Labels over which the share accepted unchanged is counted."""
 MOST_BLIND = 300
 
-_FEWEST_FOR_MEAN = 5
+_FEWEST_FOR_SHARE, _FEWEST_FOR_MEAN = 3, 5
 _RESAMPLES = 1000
 
 
@@ -72,7 +72,7 @@ def acceptance(store: Store, database: Database) -> Acceptance | None:
     )
     recent = latest_labels(store, made, RECENT, blind=False)
     unchanged = sum(all(mark.origin in ACCEPTED for mark in entry.marks) for entry in recent)
-    return Acceptance(unchanged, len(recent)) if recent else None
+    return Acceptance(unchanged, len(recent)) if len(recent) >= _FEWEST_FOR_SHARE else None
 
 
 def blind_estimate(store: Store, database: Database, keep: bool = False) -> BlindEstimate | None:

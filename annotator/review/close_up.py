@@ -9,15 +9,18 @@ from annotator.commands import Command
 from annotator.editing.sheet import Sheet
 from annotator.review.page import Tile
 from annotator.workspace import Workspace
+from dataset.boxes import Mark
 
 
 class CloseUp(Canvas):
     finished = Signal()
+    warned = Signal(str)
 
     def __init__(self, workspace: Workspace, leave: Callable[[Tile], object]) -> None:
         super().__init__(workspace)
         self.tile: Tile | None = None
         self._leave = leave
+        self._warned: tuple[Mark, ...] = ()
         self.commands = [
             Command("Confirm it", ("Return", "Enter"), self._confirm, self._can_confirm, "Confirm"),
             Command(
@@ -32,7 +35,7 @@ class CloseUp(Canvas):
         ]
 
     def show_tile(self, tile: Tile | None) -> None:
-        self.tile = tile
+        self.tile, self._warned = tile, ()
         self.show_sheet(tile.sheet if tile else None)
 
     def _changed(self, unsettled: bool) -> bool:
@@ -43,8 +46,17 @@ class CloseUp(Canvas):
         return self.editable and self.sheet is not None and bool(self.sheet.marks or self.sheet.settled)
 
     def _confirm(self) -> None:
-        if self.sheet and not self.sheet.settled:
-            self.sheet.confirm()
+        sheet = self.sheet
+        if sheet is None or not self.seen:
+            return
+        if not sheet.settled:
+            if sheet.missing and self._warned != sheet.marks:
+                self._warned = sheet.marks
+                self.warned.emit(
+                    f"No {sheet.missing} box: drag one, or press Enter again if none can be seen."
+                )
+                return
+            sheet.confirm()
         self.finished.emit()
 
     def _later(self) -> None:
@@ -54,8 +66,8 @@ class CloseUp(Canvas):
 
     def _verdict(self, title: str, key: str, say: Callable[[Sheet], None]) -> Command:
         def run() -> None:
-            if self.sheet:
+            if self.sheet and self.seen:
                 say(self.sheet)
-            self.finished.emit()
+                self.finished.emit()
 
         return Command(title, (key,), run, lambda: self.editable, title)

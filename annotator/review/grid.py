@@ -4,7 +4,17 @@ import time
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QShowEvent, QTransform
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QShowEvent,
+    QTransform,
+)
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from annotator.editing.drag import Drag
@@ -78,11 +88,14 @@ class Grid(QWidget):
 
     def show_page(self, page: Page | None, message: str) -> None:
         if page is not self.page:
-            self.shown_at, self._press = None, None
+            self.shown_at = None
+            self.let_go()
         self.page, self.message = page, message
         self.update()
 
     def let_go(self) -> None:
+        if self._press:
+            self._press.drag.give_up()
         self._press = None
         self.update()
 
@@ -154,11 +167,15 @@ class Grid(QWidget):
         if not self._press or event.button() != Qt.MouseButton.LeftButton:
             return
         self.mouseMoveEvent(event)
-        press, self._press = self._press, None
+        press = self._press
+        self.let_go()
         if press.drag.marks != press.place.tile.sheet.marks:
             press.drag.finish()
         elif (event.position() - press.start).manhattanLength() < 2 * QApplication.startDragDistance():
             self.pulled.emit(press.place.tile)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.let_go()
 
     def leaveEvent(self, event: QEvent) -> None:
         self._point_at(None)
@@ -206,6 +223,8 @@ class Grid(QWidget):
             return "Flagged" if standing.flagged else "Left for later"
         if standing.draft:
             return "Changed"
+        if tile.incomplete:
+            return "A box is missing"
         if not tile.sheet.marks:
             return (
                 "No proposal"

@@ -94,7 +94,7 @@ class LearningDialog(Form):
         except OcuboxError as error:
             lines.append(f"Only the margins are learnt. {error}")
         self.model.setText("\n".join(str(line) for line in lines if line))
-        self.accepted_share.setText(str(accepted or "No proposal has been judged yet."))
+        self.accepted_share.setText(str(accepted or "Too few proposals have been judged yet."))
         self.estimate.setText(str(estimate or "No image has been drawn blind yet."))
         self.learn.setEnabled(not training and self.workspace.prefiller.enabled)
         self.back.setEnabled(aid.can_go_back(database))

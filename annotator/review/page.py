@@ -33,9 +33,16 @@ class Tile:
         return standing.flagged or bool(standing.draft and standing.draft.note == LATER)
 
     @property
+    def incomplete(self) -> bool:
+        """Its proposal lacks a box. Only a person may say that the region is absent."""
+        return bool(self.sheet.missing) and not (self.sheet.settled or self.sheet.standing.draft)
+
+    @property
     def open(self) -> bool:
         """Accepting the page would make it a label, once it has been seen."""
-        return bool(self.sheet.marks) and not (self.left or self.sheet.settled or self.problem)
+        return bool(self.sheet.marks) and not (
+            self.left or self.sheet.settled or self.problem or self.incomplete
+        )
 
     def acceptance(self) -> Revision:
         return self._revision(Verdict.CONFIRMED, Origin.PAGE)

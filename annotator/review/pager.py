@@ -55,10 +55,6 @@ class Pager(QObject):
         page = self.page
         return bool(page and page.edition < self._edition and not self._renewing and _untouched(page))
 
-    @property
-    def prepared(self) -> bool:
-        return bool(self._coming)
-
     def start(self, source: Source | None) -> None:
         if source != self.source:
             self._past.clear()

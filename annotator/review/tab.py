@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
@@ -17,6 +17,7 @@ from annotator.review.learning_dialog import LearningDialog
 from annotator.review.page import Tile
 from annotator.review.pager import Pager
 from annotator.review.sources import Source
+from annotator.tasks import one_shot
 from annotator.widgets import button, column, label, row
 from annotator.workspace import Workspace
 from dataset.words import counted
@@ -69,14 +70,14 @@ class ReviewTab(QWidget):
         foot.setStretch(0, 1)
         self.setLayout(column(top, self._stage, foot, spacing=0))
         self.setFocusProxy(self.grid)
-        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MILLISECONDS)
-        self._retry.timeout.connect(self._look_for_more)
+        self._retry = one_shot(self, self._look_for_more, _RETRY_MILLISECONDS)
 
         self.chooser.chosen.connect(self._start)
         self.pager.changed.connect(self._refresh)
         self.grid.pulled.connect(self._pull)
         self.grid.left.connect(self._toggle_left)
         self.close_up.finished.connect(lambda: self._pull(None))
+        self.close_up.warned.connect(workspace.notifier.inform)
         self.close_up.changed.connect(self._hints.refresh)
         workspace.stepped.connect(self._follow)
         workspace.learning.changed.connect(self._refresh)

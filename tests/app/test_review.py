@@ -76,7 +76,6 @@ def ids(images):
 
 def test_enter_accepts_a_page_and_one_undo_takes_it_back(desk, store):
     tab = desk.open()
-    assert tab.pager.prepared
     desk.key("Return")
     assert desk.done() == ids(desk.images[:24])
     assert desk.shown() == ids(desk.images[24:])
@@ -152,6 +151,29 @@ def test_a_click_pulls_an_image_out_to_settle_it_or_leave_it(desk, store):
     assert entry_of(store, desk.images[0]).state == State.NO_EYE
     assert [entry.image for entry in sort_ahead(store, Selection(to_do=True)).annotate] == desk.images[1:3]
     assert desk.shown() == ids(desk.images[24:])
+
+
+def test_a_drag_is_given_up_when_another_tab_comes_forward(desk, store, window):
+    grid = desk.open().grid
+    cell = grid.places()[0].cell
+    QTest.mousePress(grid, Qt.MouseButton.LeftButton, pos=cell.center())
+    window.view.show_tab("Annotate")
+    QTest.mouseRelease(grid, Qt.MouseButton.LeftButton, pos=cell.bottomRight())
+    desk.wait()
+    assert labels.history(store, desk.images[0].id) == []
+
+
+def test_a_region_becomes_absent_only_on_a_persons_word(desk, store):
+    tab = desk.open()
+    propose(store, desk.images[:2], proposed(periocular=None))
+    tab.pager.renew()
+    desk.wait()
+    desk.click(0)
+    desk.key("Return")
+    assert desk.done() == []
+    desk.key("Return")
+    desk.key("Return")
+    assert desk.done() == ids(desk.images[:1] + desk.images[2:24])
 
 
 def test_doubtful_and_blind_images_stay_off_the_pages(desk, store, window):
