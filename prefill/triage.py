@@ -41,10 +41,10 @@ class Ahead(NamedTuple):
 
 def is_blind(entry: Entry, database: Database) -> bool:
     """The content's hash is the seed, so every machine picks the same images, and a copy goes with its original."""
-    return entry.state == State.TODO and lot(entry) < blind_share(database)
+    return entry.state == State.TODO and _lot(entry) < blind_share(database)
 
 
-def lot(entry: Entry) -> float:
+def _lot(entry: Entry) -> float:
     """A fixed random number from 0 to 1 for an image's content."""
     return zlib.crc32(entry.image.hash.encode()) / 2**32
 
@@ -85,7 +85,7 @@ def sort_ahead(store: Store, selection: Selection) -> Ahead:
 def _starters(store: Store, database_id: int, plain: Sequence[Entry]) -> list[Entry]:
     """Picked by lot, since the first files of a folder are often all of one eye."""
     lacking = STARTERS - entries.count(store, Selection((database_id,), LABEL_STATES))
-    return sorted(plain, key=lot)[-lacking:] if lacking > 0 else []
+    return sorted(plain, key=_lot)[-lacking:] if lacking > 0 else []
 
 
 def _is_doubtful(proposal: Proposal, entry: Entry, database: Database) -> bool:

@@ -9,17 +9,16 @@ from typing import NamedTuple
 from dataset import entries
 from dataset.databases import portable_path, update_database
 from dataset.errors import OcuboxError, require_extra
-from dataset.proposals import offered
+from dataset.proposals import margins_of, offered
 from dataset.recent import latest_labels
 from dataset.records import Database, Entry, Split
 from dataset.revisions import State
 from dataset.store import Store
 from prefill.calibration import ACCEPTED, calibrate, examples, labelled, open_images, reproposed
-from prefill.fill import detector_of
+from prefill.fill import detector_of, proposer
 from prefill.judging import own_work_iou
 from prefill.learnt import changing, current
 from prefill.margins import OWN_WORK, fit_margins
-from prefill.triage import lot
 from training.catalog import find_model
 from training.manifest import create_run, new_run_folder, suggest_name, to_sample
 from training.run import Run, Settings, Status
@@ -200,8 +199,9 @@ def _lessons(store: Store, database: Database) -> list[Entry]:
         accepted = latest_labels(store, labelled(database, ACCEPTED), max(len(own), _FILL_TO - len(own)))
         no_eye = entries.Selection((database.id,), (State.NO_EYE,), readable=True)
         empty = latest_labels(store, no_eye, len(own) // 4, blind=False)
-    unseen = [entry for entry in (*blind, *sorted(own, key=lot)) if entry.image.hash not in seen]
-    held = unseen[: max(FEWEST_HELD, len(blind), (len(own) + len(blind)) // _HELD_ONE_IN)]
+    held, unseen = ([entry for entry in each if entry.image.hash not in seen] for each in (blind, own))
+    wanted = max(FEWEST_HELD, (len(own) + len(blind)) // _HELD_ONE_IN)
+    held += _cross_section(store, database, unseen, wanted - len(held))
     held_hashes = {entry.image.hash for entry in held}
     lessons = [entry for entry in (*own, *accepted, *empty) if entry.image.hash not in held_hashes]
     fewest = find_model(MODEL).fewest_images
@@ -211,6 +211,20 @@ def _lessons(store: Store, database: Database) -> list[Entry]:
             f"{FEWEST_HELD} more that people drew, corrected or imported to hold back, so label more first."
         )
     return lessons
+
+
+def _cross_section(store: Store, database: Database, found: Sequence[Entry], count: int) -> list[Entry]:
+    """Evenly spaced from the current model's worst label to its best. A few picked by lot are often all easy for
+    it, and then no run can show a gain."""
+    if count <= 0:
+        return []
+    margins = margins_of(database, proposer(store, database))
+    ranked = sorted(
+        reproposed(store, database, found),
+        key=lambda entry: own_work_iou([entry], margins, database.regions) or 0,
+    )
+    count = min(count, len(ranked))
+    return [ranked[(2 * index + 1) * len(ranked) // (2 * count)] for index in range(count)]
 
 
 def _completed(store: Store, database: Database, lessons: Sequence[Entry]) -> Sequence[Entry]:
