@@ -232,6 +232,7 @@ def _train(
             run.log(f"Resuming after epoch {done} of {options['epochs']}.")
         fixed = {"plots": False, "exist_ok": True, "patience": 0, "deterministic": False}
         trainer = Trainer(overrides=options | fixed | {"resume": str(last) if done else False})
+        trainer.args.amp = options["amp"]  # a checkpoint brings its own, which may be another device's
         trainer.add_callback("on_train_start", Trainer.begin)
         trainer.add_callback("on_train_batch_end", Trainer.count)
         trainer.train()
