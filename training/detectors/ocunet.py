@@ -34,6 +34,9 @@ STARTS = {
 EDGE_SLOPE = 2.5
 """Logits to a cell across an edge: gentle enough for the edge to be found between two cells."""
 SHADOW_WEIGHT, EDGE_WEIGHT, OUTSIDE_WEIGHT, CORE_WEIGHT = 1.0, 2.0, 0.5, 0.2
+STRAY_MARGIN = 0.25
+"""Only cells this share of a box's size away from it count as strays. Any nearer, and a mask that must fade
+slowly, as around a coarse box, would shrink to keep clear of them."""
 _FAR = 30.0
 
 
@@ -77,7 +80,8 @@ def box_loss(logits: Tensor, targets: Targets) -> Tensor:
     core = (F.softplus(-logits[:, :, None]) * spot).sum((3, 4))
     found = ((fit + CORE_WEIGHT * core) * present).sum(2) / present.sum(2).clamp(min=1)
 
-    stray = logits.masked_fill(deepest[:, :, 0] > -2, -_FAR).flatten(2)
+    reach = 2 + STRAY_MARGIN * size.amax(-1)[..., None, None]
+    stray = logits.masked_fill((depth > -reach).any(2), -_FAR).flatten(2)
     outside = F.softplus(stray.logsumexp(2) - 2)
     return ((found + OUTSIDE_WEIGHT * outside) * targets.labelled).mean()
 
