@@ -10,7 +10,7 @@ from prefill.network import Network
 from prefill.prediction import Prediction, empty_confidence
 from prefill.sightings import Sighting, assemble, believable
 from prefill.spec import Layer
-from prefill.styles import Style, clip, iris_box, square_around, widen
+from prefill.styles import Style, clip, iris_box, square_around
 
 SMALL_IRIS = 0.1
 """An iris narrower than this share of the image's longer side gets a second look."""
@@ -84,10 +84,10 @@ class MaskDetector:
     def _marks(self, eye: Sighting, size: Size) -> list[Mark]:
         marks = []
         if eye.iris:
-            seen = self._iris_rectangle(eye.iris, size)
+            seen = clip(eye.iris.box, size)
             mark = Mark(Region.IRIS, seen, model=self.identity, score=eye.iris.score)
             if self.styled:
-                whole = self._iris_rectangle(eye.whole, size) if eye.whole else square_around(seen, size)
+                whole = clip(eye.whole.box, size) if eye.whole else square_around(seen, size)
                 mark = mark._replace(box=iris_box(self._style, seen, enclose(whole, seen), size), tight=seen)
             marks.append(mark)
         if eye.periocular:
@@ -98,9 +98,6 @@ class MaskDetector:
                 mark = mark._replace(box=enclose(box, *(iris.box for iris in marks)), tight=opening)
             marks.append(mark)
         return marks
-
-    def _iris_rectangle(self, blob: Blob, size: Size) -> Box:
-        return widen(clip(blob.box, size), -self._network.spec.inset, size)
 
     def _confidence(self, eye: Sighting) -> float:
         if self.styled:  # the periocular region has no visible edge, so its firmness says little

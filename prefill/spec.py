@@ -62,8 +62,6 @@ class ModelSpec:
     """Whether a mask network also knows close-ups, so that a small eye is worth a crop and another run."""
     style: Style = Style.COARSE
     """Of the boxes around a visible iris, where the caller names none."""
-    inset: float = 0
-    """For masks that run wide of the iris: the share of its size by which each edge of its box is moved in."""
 
     def input_size(self, image: Size) -> Size:
         if self.resize != Resize.AREA:
@@ -92,12 +90,9 @@ class ModelSpec:
                 channels=fields.get("channels", cls.channels),
                 second_look=bool(fields.get("second_look")),
                 style=Style(fields.get("style", cls.style)),
-                inset=float(fields.get("inset", cls.inset)),
             )
             if spec.channels not in (1, 3) or not all(0 < side <= MAX_SIDE for side in spec.size):
                 raise ValueError(f"channels must be 1 or 3, and each side from 1 to {MAX_SIDE}")
-            if not 0 <= spec.inset < 0.5:
-                raise ValueError("inset must be from 0 to under 0.5")
             if not set(spec.layers) & {Layer.IRIS, Layer.VISIBLE_IRIS, Layer.PERIOCULAR}:
                 raise ValueError("no layer is iris, visible-iris or periocular")
         except (KeyError, TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ from ocubox.terminal import progress_bar
 
 @click.command()
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--steps", type=click.IntRange(20), default=20_000, show_default=True)
+@click.option("--steps", type=click.IntRange(20), default=5500, show_default=True)
 @click.option("--batch", type=click.IntRange(2), default=128, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--device", default="auto", show_default=True, metavar="D", help="cuda, cuda:N, mps or cpu.")

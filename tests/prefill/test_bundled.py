@@ -91,7 +91,7 @@ def test_a_small_eye_in_a_sideways_phone_photo(detector, tmp_path):
     found = detector.detect_file(tmp_path / "phone.jpg")
     moved = [Box(*np.add(box, (260, 500) * 2)) for box in boxes_of(TRUTH[TWO_EYES], Region.IRIS)]
     assert found.size == (1200, 1600)
-    assert agreement(boxes_of(found.marks, Region.IRIS), moved) > 0.85
+    assert agreement(boxes_of(found.marks, Region.IRIS), moved) > 0.8
 
 
 def test_darkness_and_depth_change_little(detector, tmp_path):

@@ -60,8 +60,3 @@ def test_the_periocular_box_holds_the_styled_iris_and_both_keep_their_tight_boxe
     iris, periocular = detect(layers).marks
     assert (iris.box, iris.tight) == (pytest.approx(Box(29, 18.5, 51, 51.5)), LEFT)
     assert (periocular.box, periocular.tight) == (pytest.approx(Box(10, 18.5, 80, 60)), opening)
-
-
-def test_an_inset_moves_the_edges_that_are_not_on_the_border():
-    found = detect({Layer.VISIBLE_IRIS: layer(Box(-9, 30, 20, 50))}, "tight", inset=0.1)
-    assert boxes_of(found.marks, Region.IRIS) == [Box(0, 32, 18, 48)]

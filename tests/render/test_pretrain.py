@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import torch
 
@@ -19,7 +17,7 @@ def scenes(size):
 @torch.no_grad()
 def test_the_bundled_file_is_the_same_network_in_torch_and_in_onnx_runtime():
     network, image = open_network(BUNDLED_MODEL), scenes((96, 128)).images[:1].clamp(max=1)
-    assert replace(network.spec, inset=0) == SPEC
+    assert network.spec == SPEC
     np.testing.assert_allclose(network.infer(image.numpy()), load_ocunet().eval()(image), atol=5e-3)
 
 
