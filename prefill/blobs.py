@@ -59,7 +59,7 @@ def find_blobs(logits: np.ndarray, placement: Placement, min_peak: float) -> lis
     cut = min(0.0, top - _WEAK_DEPTH)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((logits > cut).view(np.uint8))
     parts = sorted(enumerate(stats.tolist()[1:], 1), key=lambda part: -part[1][cv2.CC_STAT_AREA])
-    blobs = []
+    blobs: list[Blob] = []
     for label, (x, y, width, height, area) in parts[:MAX_BLOBS]:
         if blobs and area < MIN_AREA_SHARE * parts[0][1][cv2.CC_STAT_AREA]:
             break

@@ -56,9 +56,9 @@ def _row(summary: "Summary") -> dict[str, Any]:
     from dataset.revisions import State
 
     database = summary.database
-    row = {"database": database.name, "root": str(database.root), "regions": database.regions}
+    row: dict[str, Any] = {"database": database.name, "root": str(database.root), "regions": database.regions}
     row |= {key: getattr(database, key) for key in ("layout", "style", "model")}
-    row |= {state.value: summary.states[state] for state in State}  # type: ignore[misc]
+    row |= {state.value: summary.states[state] for state in State}
     for key, value in vars(summary).items():
         if key not in ("database", "states"):
             row[key] = dict(value.most_common()) if isinstance(value, Counter) else value
