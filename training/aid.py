@@ -30,6 +30,8 @@ FIRST_LABELS, FIRST_OWN = 20, 8
 FEWEST_HELD, MOST_HELD = 3, 200
 
 _HELD_ONE_IN = 6
+_STEADY_HELD = 5
+"""On fewer, one odd label can decide the comparison, so a small set gives up to a quarter of itself."""
 _MOST_OWN = 600
 _FILL_TO = 40
 """Accepted labels add variety to a small set, but only teach the model what it knows."""
@@ -200,7 +202,8 @@ def _lessons(store: Store, database: Database) -> list[Entry]:
         no_eye = entries.Selection((database.id,), (State.NO_EYE,), readable=True)
         empty = latest_labels(store, no_eye, len(own) // 4, blind=False)
     held, unseen = ([entry for entry in each if entry.image.hash not in seen] for each in (blind, own))
-    wanted = max(FEWEST_HELD, (len(own) + len(blind)) // _HELD_ONE_IN)
+    labels = len(own) + len(blind)
+    wanted = max(FEWEST_HELD, min(labels // 4, _STEADY_HELD), labels // _HELD_ONE_IN)
     held += _cross_section(store, database, unseen, wanted - len(held))
     held_hashes = {entry.image.hash for entry in held}
     lessons = [entry for entry in (*own, *accepted, *empty) if entry.image.hash not in held_hashes]

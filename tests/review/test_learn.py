@@ -70,7 +70,7 @@ def test_held_back_labels_are_peoples_own_and_new_to_both_models(
     first = aid.trained_on(store, now(store))
     second = {sample.hash for sample in aid.begin(store, now(store)).samples}
     held = [image for image in images[:22] if image.hash not in first | second]
-    assert len(held) == aid.FEWEST_HELD
+    assert len(held) == 4, "a quarter of the 16 that people made"
     assert set(images[20:22]) < set(held) <= set(images[6:]), "the blind ones, and no accepted one"
 
 
