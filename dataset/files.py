@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+RUN_MODEL = "model.onnx"
+"""Appears in a run's folder once it has finished."""
+
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from typing import Any
 import xxhash
 from sqlalchemy import select
 
-from dataset.files import replacing
+from dataset.files import RUN_MODEL, replacing
 from dataset.records import Database
 from dataset.schema import databases
 from dataset.store import Store
@@ -28,5 +28,5 @@ def model_path(store: Store, database: Database) -> Path | None:
 
 def carried(model: Path | None) -> dict[str, Any]:
     """The columns of `schema.databases` with which a store carries this model, or none."""
-    data = model and (model / "model.onnx" if model.is_dir() else model).read_bytes()
+    data = model and (model / RUN_MODEL if model.is_dir() else model).read_bytes()
     return {"model_file": data, "model_digest": data and xxhash.xxh3_64_hexdigest(data)}

@@ -1,4 +1,4 @@
-"""Spreading pure-Python work on many files over the machine's cores."""
+"""Spreading work on many files over the machine's cores."""
 
 import multiprocessing
 import os
@@ -6,7 +6,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -21,11 +21,16 @@ def map_chunks(work: Callable[[T], R], chunks: Iterable[T], alone: int = 4) -> I
     yield from map(work, islice(remaining, alone))
     workers = min(os.cpu_count() or 1, 8)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    yield from map_ahead(pool, work, remaining, 2 * workers)
+
+
+def map_ahead(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """Results in order, with at most `ahead` items begun beyond the next. It shuts the pool down at its end."""
     running: deque[Future[R]] = deque()
     try:
-        for chunk in remaining:
-            running.append(pool.submit(work, chunk))
-            if len(running) > 2 * workers:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

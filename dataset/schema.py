@@ -22,6 +22,23 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
+
+def _image_facts() -> list[Column]:
+    """A release copies these from `images`."""
+    return [
+        Column("path", Text, nullable=False),
+        Column("width", Integer, nullable=False),
+        Column("height", Integer, nullable=False),
+        Column("hash", Text, nullable=False),
+        Column("subject", Text),
+        Column("side", Text),
+        Column("sensor", Text),
+        Column("spectrum", Text),
+        Column("split", Text),
+        Column("problem", Text),
+    ]
+
+
 _UNREADABLE, _AUTHORED = text("problem IS NOT NULL"), text("author IS NOT NULL")
 
 settings = Table(
@@ -55,17 +72,8 @@ images = Table(
     # Never reused, so that a hand-out can name an image by it.
     Column("id", Integer, primary_key=True),
     Column("database_id", ForeignKey("databases.id", ondelete="CASCADE"), nullable=False),
-    Column("path", Text, nullable=False),
-    Column("width", Integer, nullable=False),
-    Column("height", Integer, nullable=False),
-    Column("hash", Text, nullable=False),
-    Column("subject", Text),
-    Column("side", Text),
-    Column("sensor", Text),
-    Column("spectrum", Text),
-    Column("split", Text),
-    Column("problem", Text),
-    # The file's size and time when it was last read: if they are the same, it is not read again.
+    *_image_facts(),
+    # The file's size, time and inode when it was last read: if they are the same, it is not read again.
     Column("stamp", Text, nullable=False),
     # What the image's revisions say, kept here for speed and rewritten whenever one is added.
     Column("state", Text, nullable=False, server_default="todo"),
@@ -140,16 +148,7 @@ released = Table(
     Column("release_id", ForeignKey("releases.id", ondelete="CASCADE"), primary_key=True),
     Column("id", Integer, primary_key=True),
     Column("database_id", Integer, nullable=False),
-    Column("path", Text, nullable=False),
-    Column("width", Integer, nullable=False),
-    Column("height", Integer, nullable=False),
-    Column("hash", Text, nullable=False),
-    Column("subject", Text),
-    Column("side", Text),
-    Column("sensor", Text),
-    Column("spectrum", Text),
-    Column("split", Text),
-    Column("problem", Text),
+    *_image_facts(),
     Column("state", Text, nullable=False),
     Column("marks", Text, nullable=False),
     Column("regions", Integer, nullable=False),

@@ -1,13 +1,14 @@
 """Loading a model, and running it over many files."""
 
 import os
-from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import resources
 from dataset.errors import OcuboxError, UnreadableImage
+from dataset.files import RUN_MODEL
+from dataset.parallel import map_ahead
 from prefill.box_detector import BoxDetector
 from prefill.classical import open_classical
 from prefill.mask_detector import MaskDetector
@@ -19,7 +20,6 @@ from prefill.styles import Style
 BUNDLED_MODEL = resources.FOLDER / "ocunet.onnx"
 DAUGMAN = Path("daugman")
 """Stands for Daugman's operator with its default settings, unless there is a file or folder of that name."""
-RUN_MODEL = "model.onnx"
 MIN_SCORE = 0.25
 _AHEAD = 4
 """Files in hand for each thread, so that none waits for the caller."""
@@ -69,14 +69,4 @@ def detect_files(
             return error
 
     threads = threads or usable_cores()
-    pool = ThreadPoolExecutor(threads, "detect")
-    pending: deque[Future[Prediction | UnreadableImage]] = deque()
-    try:
-        for path in paths:
-            pending.append(pool.submit(attempt, path))
-            if len(pending) > _AHEAD * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    yield from map_ahead(ThreadPoolExecutor(threads, "detect"), attempt, paths, _AHEAD * threads)

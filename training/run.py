@@ -26,7 +26,7 @@ from filelock import FileLock, Timeout
 
 from dataset.boxes import REGIONS, Box, Mark, Region, Size
 from dataset.errors import OcuboxError
-from dataset.files import replacing
+from dataset.files import RUN_MODEL, replacing
 
 FORMAT = 1
 
@@ -105,7 +105,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.name = self.folder.name
-        self.model_path = self.folder / "model.onnx"
+        self.model_path = self.folder / RUN_MODEL
         self.checkpoint_path = self.folder / "checkpoint.safetensors"
         self.log_path = self.folder / "log.txt"
         try:
