@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from annotator.workspace import Workspace
+from dataset import search
 from dataset.backups import back_up_if_due
 from dataset.errors import OcuboxError
 from dataset.store import StoreError
@@ -37,6 +38,7 @@ class Chores(QObject):
 
                 wake(workspace.store.runs)
             back_up_if_due(workspace.store)
+            search.catch_up(workspace.store)
         except (OcuboxError, OSError) as error:
             workspace.tasks.post(partial(workspace.notifier.fail, error))
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, exists, false, func, or_, select, true
 
-from dataset import codec
+from dataset import codec, search
 from dataset.labels import UPDATE_IMAGE
 from dataset.records import Entry, Image, Proposal
 from dataset.revisions import State
@@ -29,7 +29,6 @@ _ENTRIES = select(*(images.c[name] for name in _COLUMNS))
 _BY_ID = _ENTRIES.where(images.c.id.in_(bindparam("ids", expanding=True)))
 _STATES = {state.value: state for state in State}
 _PAGE = 5000
-_FEW_NAMED = 2000
 HELD = or_(holds.c.until.is_(None), holds.c.until > func.now())
 """True of a hold that has not run out."""
 
@@ -56,9 +55,6 @@ class Selection:
     proposed: bool | None = None
     not_proposed_by: str | None = None
     """It has no proposal, or one from a model other than this."""
-    min_confidence: float | None = None
-    max_confidence: float | None = None
-    """Exclusive."""
 
     def condition(self) -> ColumnElement[bool]:
         c = images.c
@@ -78,15 +74,11 @@ class Selection:
         if self.volunteer is not None:
             tests.append(~exists().where(holds.c.image_id == c.id, holds.c.holder != self.volunteer, HELD))
         if self.search:
-            tests.append(c.path.icontains(self.search.replace("\\", "/"), autoescape=True))
+            tests.append(search.matches(self.search))
         if self.author is not None:
             tests.append(c.author == self.author)
         if self.not_proposed_by is not None:
             tests.append(c.model.is_distinct_from(self.not_proposed_by))
-        if self.min_confidence is not None:
-            tests.append(c.confidence >= self.min_confidence)
-        if self.max_confidence is not None:
-            tests.append(c.confidence < self.max_confidence)
         return and_(True, *tests)
 
 
@@ -100,21 +92,14 @@ def page(
     query = _ENTRIES.where(selection.condition()).order_by(images.c.id.desc() if backwards else images.c.id)
     if after is not None:
         query = query.where(images.c.id < after if backwards else images.c.id > after)
+    found: list[Entry] = []
     with store.read() as connection:
-        if selection.search and not store.on_server:
-            # Reading the index of paths alone is four times as quick. SQLite's LIKE ignores case by itself.
-            named = images.c.path.contains(selection.search.replace("\\", "/"), autoescape=True)
-            ids = connection.scalars(select(images.c.id).where(named).limit(_FEW_NAMED)).all()
-            query = query.where(images.c.id.in_(ids)) if len(ids) < _FEW_NAMED else query
-        return [_entry(row) for row in connection.execute(query.limit(count)).all()]
-
-
-def by_confidence(store: Store, selection: Selection, count: int, highest: bool = False) -> list[Entry]:
-    """The proposed images that their model is least, or most, sure of."""
-    order = images.c.confidence.desc() if highest else images.c.confidence
-    query = _ENTRIES.where(selection.condition(), images.c.confidence.is_not(None)).order_by(order)
-    with store.read() as connection:
-        return [_entry(row) for row in connection.execute(query.limit(count)).all()]
+        spans = search.spans(store, selection.search) if selection.search else [true()]
+        for span in reversed(spans) if backwards else spans:
+            found += map(_entry, connection.execute(query.where(span).limit(count - len(found))).all())
+            if len(found) == count:
+                break
+    return found
 
 
 def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:

@@ -39,8 +39,6 @@ def _image_facts() -> list[Column]:
     ]
 
 
-_UNREADABLE, _AUTHORED = text("problem IS NOT NULL"), text("author IS NOT NULL")
-
 settings = Table(
     "settings",
     metadata,
@@ -93,13 +91,13 @@ images = Table(
     UniqueConstraint("database_id", "path"),
     Index("images_by_state", "state", "id"),
     Index("images_waiting", "waits", "id"),
-    Index("images_by_confidence", "state", "confidence"),
     Index("images_by_database", "database_id", "id"),
     # Each holds only the few images that its filter finds. SQLite uses one if a query has its very words.
-    Index("images_drafted", "id", sqlite_where=text("drafted = 1"), postgresql_where=text("drafted")),
-    Index("images_flagged", "id", sqlite_where=text("flagged = 1"), postgresql_where=text("flagged")),
-    Index("images_unreadable", "id", sqlite_where=_UNREADABLE, postgresql_where=_UNREADABLE),
-    Index("images_by_author", "author", "id", sqlite_where=_AUTHORED, postgresql_where=_AUTHORED),
+    # The migrations narrow them on a server too. To say so here would load its dialect at every start.
+    Index("images_drafted", "id", sqlite_where=text("drafted = 1")),
+    Index("images_flagged", "id", sqlite_where=text("flagged = 1")),
+    Index("images_unreadable", "id", sqlite_where=text("problem IS NOT NULL")),
+    Index("images_by_author", "author", "id", sqlite_where=text("author IS NOT NULL")),
     Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
     sqlite_autoincrement=True,
 )
@@ -156,3 +154,17 @@ released = Table(
 
 # Digests of forgotten subjects and of their images' contents, so that adding a folder does not bring them back.
 forgotten = Table("forgotten", metadata, Column("digest", Text, primary_key=True))
+
+caches = MetaData()
+"""Tables that only SQLite has. They can be worked out again, so they are never copied to another store."""
+
+BLOCK = 1024
+"""Block n is the images whose id // BLOCK is n. The triggers on `images` have this number too."""
+
+# For `search`. A migration that rebuilds `images` loses the triggers that keep this true, and must make them again.
+block_names = Table(
+    "block_names",
+    caches,
+    Column("block", Integer, primary_key=True),
+    Column("names", LargeBinary, nullable=False),
+)
