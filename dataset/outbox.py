@@ -1,49 +1,132 @@
-"""Edits that wait in files of the project's folder while the store cannot take them."""
+"""Edits on their way to the store, in files of the project's `waiting/` folder.
 
+Each line of a file is a JSON list of revisions. Only the process that holds a file's lock writes to it.
+"""
+
+import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Self
 
 import orjson
 
 from dataset import codec, labels
-from dataset.files import replacing
+from dataset.files import sync_folder
 from dataset.revisions import Revision, new_id
-from dataset.store import PATIENCE, Store, StoreError
+from dataset.store import Store, StoreError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_FOLDER = "waiting"
+_APPENDED = ".jsonl"  # 0.1.0 wrote each line whole, as a .json file
 
 
-def keep(store: Store, revisions: Sequence[Revision]) -> None:
-    with replacing(store.folder / "waiting" / f"{new_id()}.json") as file:
-        file.write_bytes(orjson.dumps([codec.pack_revision(revision) for revision in revisions]))
+class Outbox:
+    """One writer's file, made at its first edit. For use on one thread."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._file: BinaryIO | None = None
+        self._opened = ExitStack()
+        self._kept: set[str] = set()
+
+    def keep(self, revisions: Sequence[Revision]) -> None:
+        """Once it returns they outlast a kill and a power cut. Those that it has already are skipped."""
+        rows = [codec.pack_revision(revision) for revision in revisions if revision.id not in self._kept]
+        if not rows:
+            return
+        try:
+            file = self._file = self._file or self._open()
+            file.write(orjson.dumps(rows, option=orjson.OPT_APPEND_NEWLINE))
+            file.flush()
+            os.fsync(file.fileno())
+            Path(file.name).stat()  # a file that somebody has deleted still takes writes
+        except OSError:
+            self.close()  # it may end in half a line, so the next try starts another
+            raise
+        self._kept.update(row["id"] for row in rows)
+
+    def clear(self) -> None:
+        """Call when the store has all that was kept."""
+        self._kept.clear()
+        if self._file:
+            self._file.truncate(0)
+
+    def close(self) -> None:
+        """What is still kept stays for `deliver`."""
+        self._file = None
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> BinaryIO:
+        path = self._project / _FOLDER / f"{new_id()}{_APPENDED}"
+        path.parent.mkdir(exist_ok=True)
+        self._opened.callback(self._kept.clear)
+        self._opened.callback(lambda: self._kept or _remove(path))
+        self._opened.enter_context(_lock(path))
+        file = self._opened.enter_context(path.open("ab"))
+        sync_folder(path.parent)
+        sync_folder(self._project)
+        return file
 
 
-def deliver(store: Store, patience: float = PATIENCE) -> None:
-    """Store whatever waits, oldest first. Several processes may try at once."""
-    if not _files(store.folder):
-        return
-    with store.write(patience):
-        files = _files(store.folder)
-        labels.append(store, _read(files))
-    for file in files:
-        file.unlink(missing_ok=True)
+def deliver(store: Store) -> None:
+    """Store whatever waits. Several processes may do so at once."""
+    abandoned = list(filter(_is_abandoned, _files(store.folder)))  # first, so that they are read to their end
+    if revisions := waiting(store.folder):
+        labels.append(store, revisions)
+    for file in abandoned:
+        _remove(file)
 
 
 def waiting(project: Path) -> list[Revision]:
-    return _read(_files(project))
+    """Oldest first."""
+    return [revision for file in _files(project) for revision in _read(file)]
 
 
-def _read(files: list[Path]) -> list[Revision]:
+def _files(project: Path) -> list[Path]:
+    return sorted((project / _FOLDER).glob("[0-9a-f]*.json*"))
+
+
+def _read(file: Path) -> list[Revision]:
+    try:
+        lines = file.read_bytes().splitlines()
+    except FileNotFoundError:
+        return []  # another process has delivered it
     revisions = []
-    for file in files:
+    for number, line in enumerate(lines, 1):
         try:
-            revisions += [codec.unpack_revision(row) for row in orjson.loads(file.read_bytes())]
-        except FileNotFoundError:
-            continue  # the writer before us stored it
+            revisions += [codec.unpack_revision(row) for row in orjson.loads(line)]
         except (ValueError, LookupError, TypeError):
+            if number == len(lines) and file.suffix == _APPENDED:
+                break  # its writing was cut short, so it never counted as saved
             raise StoreError(
                 f"{file} is damaged; move it out of the project, and make the edits that waited in it again."
             ) from None
     return revisions
 
 
-def _files(project: Path) -> list[Path]:
-    return sorted((project / "waiting").glob("[0-9a-f]*.json"))
+def _lock(file: Path) -> "BaseFileLock":
+    from filelock import FileLock  # slow to import, and a start needs it only if something waits
+
+    return FileLock(file.with_suffix(".lock"), timeout=0)
+
+
+def _is_abandoned(file: Path) -> bool:
+    try:
+        with _lock(file):
+            return True
+    except TimeoutError:
+        return False
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    file.with_suffix(".lock").unlink(missing_ok=True)

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-from dataset import labels, outbox
+from dataset import labels
 from dataset.errors import OcuboxError
+from dataset.outbox import Outbox
 from dataset.revisions import Revision
 from dataset.store import Store
 
@@ -35,7 +37,7 @@ class Saver:
         self._on_change = on_change
         self._changed = threading.Condition()
         self._pending: list[Revision] = []
-        self._kept = 0  # how many of the pending revisions are in the outbox
+        self._outbox = Outbox(store.folder)
         self._closing = False
         self.status = SaveStatus(Safety.SAVED)
         self._thread = threading.Thread(target=self._work, name="saver", daemon=True)
@@ -82,14 +84,15 @@ class Saver:
         return self.status
 
     def _work(self) -> None:
-        while True:
+        last = False
+        while not last:
             with self._changed:
                 self._changed.wait_for(lambda: self._pending or self._closing)
                 batch, last = list(self._pending), self._closing
             if batch:
                 self._attempt(batch)
-            if last:
-                return
+        with suppress(OSError):  # an empty file is left, for the next opening to remove
+            self._outbox.close()
 
     def _attempt(self, batch: list[Revision]) -> None:
         status = self._write(batch)
@@ -107,21 +110,16 @@ class Saver:
                 )
 
     def _write(self, batch: list[Revision]) -> SaveStatus:
+        """To the outbox first: that is one small write, while the store may be slow even to refuse."""
+        safety = Safety.WAITING
         try:
-            if self._kept:  # the store failed last time and may be slow to fail again, so be safe first
-                self._keep(batch)
-                outbox.deliver(self._store, patience=0)
+            self._outbox.keep(batch)
+        except OSError:
+            safety = Safety.FAILED
+        try:
             labels.append(self._store, batch, patience=0)
         except (OcuboxError, OSError) as error:
-            try:
-                self._keep(batch)
-            except OSError as second:
-                return SaveStatus(Safety.FAILED, str(error if isinstance(error, OcuboxError) else second))
-            return SaveStatus(Safety.WAITING, str(error))
-        self._kept = 0
+            return SaveStatus(safety, str(error))
+        with suppress(OSError):  # to deliver an edit twice does no harm
+            self._outbox.clear()
         return SaveStatus(Safety.SAVED)
-
-    def _keep(self, batch: list[Revision]) -> None:
-        if batch[self._kept :]:
-            outbox.keep(self._store, batch[self._kept :])
-            self._kept = len(batch)

@@ -73,7 +73,7 @@ def test_a_failed_write_is_told_kept_on_screen_and_tried_again(
     app.reload()
     event.listen(store.engine, "checkout", cripple)
     with monkeypatch.context() as patch:
-        patch.setattr("dataset.outbox.keep", refuse)
+        patch.setattr("dataset.outbox.Outbox.keep", refuse)
         patch.setattr("annotator.window.ask", lambda *question: asked.append(question))
         app.drag((24, 16, 40, 32))
         assert "not saved" in app.window.notifier.text and words in app.window.notifier.text

@@ -83,7 +83,8 @@ def test_a_vanished_image_drive(store, images, tmp_path, ocubox):
 
 
 def test_a_damaged_file_of_waiting_edits_is_named_and_the_others_are_kept(store, images, ocubox):
-    outbox.keep(store, [images[1].revise([], "first", Verdict.NO_EYE)])
+    with outbox.Outbox(store.folder) as box:
+        box.keep([images[1].revise([], "first", Verdict.NO_EYE)])
     (damaged := store.folder / "waiting" / "00.json").write_bytes(b'[{"id":')
     assert f"{damaged} is damaged" in ocubox("status", store.folder, fails=True).stderr
     damaged.unlink()

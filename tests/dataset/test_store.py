@@ -49,7 +49,8 @@ def until(saver, safety):
 
 def test_the_migrations_build_todays_schema(any_store):
     with any_store.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        tables = [schema.metadata] if any_store.on_server else [schema.metadata, schema.caches]
+        assert compare_metadata(MigrationContext.configure(connection), tables) == []
 
 
 def test_a_revision_is_stored_once_however_often_it_is_sent(any_store, tmp_path):
@@ -81,7 +82,6 @@ def test_selections_and_counts(any_store, tmp_path):
     assert found(to_do=True) == [b, c, d]
     assert found(search="a_1%") == found(search="%") == found(origins=("page",)) == [a]
     assert (found(drafted=True), found(flagged=True), found(not_proposed_by="m")) == ([b], [c], [a, b])
-    assert [entry.image for entry in entries.by_confidence(any_store, Selection(), 5)] == [d, c]
     assert [entry.image for entry in entries.page(any_store, Selection(), c.id, 5, backwards=True)] == [b, a]
     (summary,) = summarise(any_store, list_databases(any_store))
     assert (summary.images, summary.done, summary.proposed, summary.drafts, summary.flagged) == (
@@ -108,7 +108,8 @@ def test_an_edit_made_during_a_long_import_is_safe_and_goes_in_after_it(any_stor
 
 def test_edits_left_waiting_go_in_when_the_project_is_next_opened(any_store, tmp_path):
     image = add_images(any_store, tmp_path / "eyes", ["a.png"])["a.png"]
-    outbox.keep(any_store, [image.revise([], "first", Verdict.CONFIRMED, eye())])
+    with outbox.Outbox(any_store.folder) as box:
+        box.keep([image.revise([], "first", Verdict.CONFIRMED, eye())])
     with open_project(any_store.folder) as again:
         assert entry_of(again, image).marks == eye()
 

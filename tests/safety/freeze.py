@@ -61,7 +61,8 @@ def make():
         say(theirs, images[20], eye(), author="second")
     with open_project(Path("project")) as store:
         say(store, images[20], verdict=Verdict.NO_EYE)
-        outbox.keep(store, [images[21].revise([], "first", Verdict.CONFIRMED, eye())])
+        with outbox.Outbox(store.folder) as box:
+            box.keep([images[21].revise([], "first", Verdict.CONFIRMED, eye())])
     shutil.rmtree("project/runs/.queue")
     for pattern in ("last-opened-on.txt", "*.lock", "log.txt"):
         for file in list(Path().rglob(pattern)):

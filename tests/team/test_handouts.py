@@ -76,7 +76,8 @@ def test_half_done_work_merges_while_the_handout_is_open_and_again_later(any_sto
     assert "Merged 2 edits on 2 images" in ocubox("merge", any_store.folder, theirs.folder).stdout
     assert merge(any_store, [theirs.folder]).revisions == 0
     assert handed_out(any_store) == {"Ana": 11}
-    outbox.keep(theirs, [images[1].revise(labels.history(theirs, images[1].id), "Ana", Verdict.NO_EYE)])
+    with outbox.Outbox(theirs.folder) as box:
+        box.keep([images[1].revise(labels.history(theirs, images[1].id), "Ana", Verdict.NO_EYE)])
     assert merge(any_store, [theirs.folder / STORE_FILE]).revisions == 1
     assert [entry_of(any_store, image).state for image in images[:3]] == [
         State.LABELLED,

@@ -1,0 +1,117 @@
+import errno
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from dataset import labels, outbox
+from dataset.outbox import Outbox
+from dataset.project import open_project
+from dataset.revisions import Verdict
+from dataset.saver import Safety, Saver
+from dataset.store import StoreError
+from tests.support import add_images, eye
+
+DYING = """
+import os, sys
+from pathlib import Path
+from dataset import entries, labels
+from dataset.project import open_project
+from dataset.revisions import Verdict
+from dataset.saver import Saver
+
+store = open_project(Path(sys.argv[1]))
+labels.append = lambda *_, **__: os._exit(9)
+saver = Saver(store)
+saver.save([entry.image.revise([], "first", Verdict.NO_EYE) for entry in entries.iterate(store)])
+saver.settle(60)
+"""
+
+
+@pytest.fixture
+def edits(store, tmp_path):
+    images = add_images(store, tmp_path / "eyes", ["a.png", "b.png"]).values()
+    return [image.revise([], "first", Verdict.CONFIRMED, eye()) for image in images]
+
+
+def stored(store, edits):
+    with open_project(store.folder) as again:
+        return [each for edit in edits for each in labels.history(again, edit.image_id)]
+
+
+def files(store):
+    return sorted(store.folder.glob("waiting/*"))
+
+
+def test_a_process_that_dies_before_the_store_has_its_edits_loses_none(store, edits):
+    assert subprocess.run([sys.executable, "-c", DYING, store.folder]).returncode == 9
+    assert [revision.verdict for revision in stored(store, edits)] == [Verdict.NO_EYE] * 2
+    assert not files(store)
+
+
+def test_an_edit_is_synced_whole_before_it_counts_as_kept(store, edits, monkeypatch):
+    synced = []
+    with Outbox(store.folder) as box:
+        box.keep(edits[:1])
+        monkeypatch.setattr(os, "fsync", lambda _: synced.append(outbox.waiting(store.folder)))
+        box.keep(edits)
+        box.keep(edits)
+    assert synced == [edits]
+
+
+def test_others_deliver_what_is_in_an_open_outbox_and_leave_its_file(store, edits):
+    with Outbox(store.folder) as box:
+        box.keep(edits[:1])
+        assert stored(store, edits) == edits[:1]
+        box.keep(edits[1:])
+    assert stored(store, edits) == edits and not files(store)
+
+
+def test_a_saver_leaves_no_copy_of_what_the_store_has(store, edits):
+    with closing(Saver(store)) as saver:
+        for edit in edits:
+            saver.save([edit])
+            assert saver.settle(60).safety == Safety.SAVED and not outbox.waiting(store.folder)
+    assert not files(store) and stored(store, edits) == edits
+
+
+@pytest.mark.parametrize("torn", [b'[{"id":', b"\0\0\0\0", b'\0\0"note":""}]\n'])
+def test_a_line_that_was_cut_short_costs_no_earlier_one(store, edits, torn):
+    with Outbox(store.folder) as box:
+        box.keep(edits)
+    (file,) = store.folder.glob("waiting/*.jsonl")
+    whole = file.read_bytes()
+    file.write_bytes(torn + b"\n" + whole)
+    with pytest.raises(StoreError, match="is damaged"):
+        stored(store, edits)
+    file.write_bytes(whole + torn)
+    assert stored(store, edits) == edits
+
+
+def test_after_a_failed_write_the_next_try_keeps_everything(store, edits, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "full")
+
+    with Outbox(store.folder) as box:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", full)
+            for _ in range(3):
+                with pytest.raises(OSError, match="full"):
+                    box.keep(edits)
+            assert not files(store)
+        box.keep(edits)
+    assert stored(store, edits) == edits
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not delete an open file")
+def test_an_outbox_whose_folder_was_deleted_says_so_and_starts_again(store, edits):
+    with Outbox(store.folder) as box:
+        box.keep(edits[:1])
+        shutil.rmtree(store.folder / "waiting")
+        with pytest.raises(FileNotFoundError):
+            box.keep(edits)
+        box.keep(edits)
+    assert stored(store, edits) == edits
