@@ -26,16 +26,12 @@ class Blob(NamedTuple):
     """In the image's pixels."""
     peak: float
     """Its highest probability."""
-    firmness: float
-    """The IoU of its boxes at a stricter and at a looser cut: near 1 where all four edges are sure."""
+    score: float
+    """The peak times the IoU of its boxes at a stricter and at a looser cut: near 1 where all four edges are sure."""
     patch: np.ndarray
     """Its logits, less the cut, with a margin around them."""
     placement: Placement
     """Of the image on the patch."""
-
-    @property
-    def score(self) -> float:
-        return self.peak * self.firmness
 
     def outline(self) -> np.ndarray:
         fine = cv2.resize(
@@ -84,7 +80,8 @@ def _measure(patch: np.ndarray, placement: Placement, cut: float) -> Blob:
         return Box(x1, y1, x2, y2)
 
     firmness = iou(rectangle(min(_DOUBT, top * 0.9)), rectangle(-_DOUBT))
-    return Blob(placement.to_image(rectangle(0)), probability(top + cut), firmness, patch, placement)
+    peak = probability(top + cut)
+    return Blob(placement.to_image(rectangle(0)), peak, peak * firmness, patch, placement)
 
 
 def _span(profile: list[float], level: float) -> tuple[float, float]:

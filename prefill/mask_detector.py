@@ -6,6 +6,7 @@ from pathlib import Path
 from dataset.boxes import Box, Mark, Region, Size, enclose, overlap
 from dataset.images import Picture
 from prefill.blobs import Blob, find_blobs, probability
+from prefill.double_check import DoubleCheck
 from prefill.network import Network
 from prefill.prediction import Prediction, empty_confidence
 from prefill.sightings import Sighting, assemble, believable
@@ -30,6 +31,7 @@ class MaskDetector:
         self.styled = Layer.VISIBLE_IRIS in network.spec.layers
         self._network, self._style, self._min_score = network, style, min_score
         self._iris_layer = Layer.VISIBLE_IRIS if self.styled else Layer.IRIS
+        self._double_check = DoubleCheck(network) if DoubleCheck.suits(network.spec) else None
 
     def detect(self, picture: Picture, outlines: bool = False) -> Prediction:
         return self._detect(picture, lambda zoom: picture, outlines)
@@ -41,10 +43,12 @@ class MaskDetector:
         eyes, best = self._look(picture)
         windows = [self._window(eye, picture.size) for eye in eyes]
         if any(windows):
-            detailed = sharper(max(picture.size) / min(window.width for window in windows if window))
-            seen = [self._look_again(detailed, *pair) for pair in zip(eyes, windows, strict=True)]
+            picture = sharper(max(picture.size) / min(window.width for window in windows if window))
+            seen = [self._look_again(picture, *pair) for pair in zip(eyes, windows, strict=True)]
             eyes = [eye for eye in seen if eye]
         eyes = believable([clear for eye in eyes if (clear := self._clear_part(eye))])
+        if self._double_check:
+            eyes = [self._double_check(picture, eye) for eye in eyes]
         marks = tuple(mark for eye in eyes for mark in self._marks(eye, picture.size))
         confidence = min(map(self._confidence, eyes)) if eyes else empty_confidence(best)
         polygons = tuple(eye.iris.outline() for eye in eyes if eye.iris) if outlines else ()
