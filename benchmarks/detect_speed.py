@@ -19,9 +19,10 @@ import click
 import cv2
 
 from dataset.adding import add_folder
+from dataset.parallel import usable_cores
 from dataset.project import create_project
 from dataset.scan import find_images
-from prefill.detector import detect_files, load_detector, usable_cores
+from prefill.detector import detect_files, load_detector
 from prefill.fill import prefill
 from prefill.spec import Kind, Layer, ModelSpec, Resize
 

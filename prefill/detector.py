@@ -1,6 +1,5 @@
 """Loading a model, and running it over many files."""
 
-import os
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import resources
 from dataset.errors import OcuboxError, UnreadableImage
 from dataset.files import RUN_MODEL
-from dataset.parallel import map_ahead
+from dataset.parallel import map_ahead, usable_cores
 from prefill.box_detector import BoxDetector
 from prefill.classical import open_classical
 from prefill.mask_detector import MaskDetector
@@ -51,10 +50,6 @@ def detector_for(network: Network, style: str | None = None, min_score: float = 
     if network.spec.kind == Kind.MASKS:
         return MaskDetector(network, Style(style or network.spec.style), min_score)
     return BoxDetector(network, min_score)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def detect_files(

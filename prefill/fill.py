@@ -44,9 +44,15 @@ class FillReport:
         return [f"{self.database.name}: boxes proposed on {counted(self.proposed, 'image')}{others}."]
 
 
+def require_folder(database: Database) -> None:
+    if not database.root.is_dir():
+        raise OcuboxError(f"{database.root} is not there; plug in its drive, or relink '{database.name}'.")
+
+
 def detector_of(store: Store, database: Database) -> Detector:
     """The database's current pre-fill model, in its style."""
-    return _load(model_path(store, database), database.style)
+    file = model_file(model_path(store, database))
+    return _load(file, file.stat().st_mtime_ns, database.style)
 
 
 def proposer(store: Store, database: Database) -> str:
@@ -121,10 +127,7 @@ def prefill(
     is given becomes the databases' own, so that the app does not replace these proposals."""
     reports = []
     for database in databases:
-        if not database.root.is_dir():
-            raise OcuboxError(
-                f"{database.root} is not there; plug in its drive, or relink '{database.name}'."
-            )
+        require_folder(database)
         database = use_model(store, database, model, style)
         wanted = unproposed(store, database)
         images = (entry.image for entry in entries.iterate(store, wanted))
@@ -134,8 +137,9 @@ def prefill(
 
 
 @lru_cache(maxsize=4)
-def _load(model: Path | None, style: str) -> Detector:
-    return load_detector(model, style)
+def _load(file: Path, written: int, style: str) -> Detector:
+    """`written` tells a model from an earlier one at its path, such as that of a deleted run of the same name."""
+    return load_detector(file, style)
 
 
 def _rounded(box: Box) -> Box:

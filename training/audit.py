@@ -9,6 +9,7 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database
 from dataset.store import Store, batches
 from prefill.calibration import examples, labelled, reproposed
+from prefill.fill import require_folder
 from prefill.judging import agreements, would_offer
 from prefill.margins import fit_margins
 from training.aid import run_of, trained_on
@@ -26,10 +27,12 @@ def disagreements(
     worst: list[tuple[float, int, tuple[Mark, ...]]] = []
     for database in databases:
         judge, selection = database._replace(model=model, model_digest=None), labelled(database)
+        if not (total := entries.count(store, selection)):
+            continue
+        require_folder(database)
         seen = trained_on(store, judge)
         margins = fit_margins(reproposed(store, judge, examples(store, database), None), {})
         regions = _regions(store, judge)
-        total = entries.count(store, selection)
         labels = tracked(entries.iterate(store, selection), progress, database.name, total, 10)
         for batch in batches((entry for entry in labels if entry.image.hash not in seen), 100):
             judged = [entry for entry in reproposed(store, judge, batch, None) if entry.proposal]

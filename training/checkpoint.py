@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from dataset.files import replacing
@@ -36,7 +36,8 @@ class Checkpoints:
             for name, value in tensors.items()
         }
         with replacing(self._run.checkpoint_path) as path:
-            save_file(flat, path, {"notes": json.dumps(notes)})
+            # Not `save_file`, whose own temporary file a kill would leave behind, and only its owner could read.
+            path.write_bytes(save(flat, {"notes": json.dumps(notes)}))
         now = time.monotonic()
         pause = min(max((now - self._began) / 4, SECONDS_APART[0]), SECONDS_APART[1])
         self._next = now + max(pause, (now - before) / MOST_OVERHEAD)

@@ -2,30 +2,40 @@
 
 from dataset.errors import OcuboxError
 from dataset.forgetting import Erasure, forget
+from dataset.progress import Progress, quiet
 from dataset.store import Store
 from dataset.words import counted
+from training import jobs
 from training.run import Run
-from training.traces import erase_traces
+from training.runs import ACTIVE
+from training.traces import erase_copies, erase_traces
 
 
-def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[str], list[str]]:
-    """Their names, and those of the runs of which it cannot be told."""
+def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[Run], list[str]]:
+    """Also the names of the runs of which it cannot be told."""
     runs, unreadable = [], []
     for folder in sorted(file.parent for file in store.runs.glob("*/run.json")):
         try:
             if any(sample.hash in erasure.hashes for sample in Run(folder).samples):
-                runs.append(folder.name)
+                runs.append(Run(folder))
         except (OcuboxError, OSError, ValueError):
             unreadable.append(folder.name)
     return runs, unreadable
 
 
-def withdraw(store: Store, erasure: Erasure) -> list[str]:
-    """Forget the subject. Returns what was done, and what is left for the user to decide on."""
+def withdraw(store: Store, erasure: Erasure, progress: Progress = quiet) -> list[str]:
+    """Forget the subject, and stop the runs that are learning from them. Returns what was done, and what is left
+    for the user to decide on."""
     runs, unreadable = _runs_that_saw(store, erasure)
+    stopped = [run for run in runs if run.state().status in ACTIVE]
+    for run in stopped:
+        run.cancel()
+    for run in runs:
+        jobs.follow(run, progress)
+        erase_copies(run)
     erase_traces(store, erasure.hashes)
     forget(store, erasure)
-    names = ", ".join(runs)
+    names = ", ".join(run.name for run in runs)
     unknown = f"These runs cannot be read, and may hold them: {', '.join(unreadable)}."
     theirs = counted(len(erasure.image_ids), "image")
     return [
@@ -34,6 +44,7 @@ def withdraw(store: Store, erasure: Erasure) -> list[str]:
         f"These runs in {store.runs} were trained on them, and list their images: {names}."
         if runs
         else "No run was trained on them.",
+        *(f"{run.name} had not finished, and is stopped: delete it, and train anew." for run in stopped),
         *([unknown] if unreadable else []),
         "Their image files, and exports and hand-outs made earlier, are yours to delete.",
     ]

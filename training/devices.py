@@ -3,10 +3,11 @@
 import platform
 import re
 
-import psutil
 import torch
 
 from dataset.errors import OcuboxError
+from dataset.parallel import usable_cores
+from dataset.words import counted
 
 
 def usable_devices() -> list[torch.device]:
@@ -40,7 +41,7 @@ def describe_device(device: torch.device) -> str:
         return f"{card.name}, {card.total_memory / 2**30:.0f} GB (CUDA)"
     if device.type == "mps":
         return "Apple GPU (MPS)"
-    return f"CPU, {psutil.cpu_count()} cores ({platform.machine()})"
+    return f"CPU, {counted(usable_cores(), 'core')} ({platform.machine()})"
 
 
 def reduced_precision(device: torch.device) -> torch.dtype | None:

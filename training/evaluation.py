@@ -112,9 +112,7 @@ def evaluate_file(
     """An outside detector's CSV or COCO results. An image that the file does not name is a miss."""
     chosen = list_databases(store, databases)
     selection = entries.Selection(tuple(database.id for database in chosen))
-    with store.read():
-        total = entries.count(store, selection)
-        everything = list(tracked(entries.iterate(store, selection), progress, "Reading labels", total, 5000))
+    everything = _read(store, selection, progress)
     labelled = [e for e in everything if e.state in LABEL_STATES and split in (EVERY_SPLIT, e.image.split)]
     _require_labels(labelled, split)
     progress("Reading predictions", 0, 0)
@@ -132,11 +130,15 @@ def evaluate_file(
 def _labelled(store: Store, databases: Sequence[Database], split: str, progress: Progress) -> list[Entry]:
     splits = () if split == EVERY_SPLIT else (split,)
     selection = entries.Selection(tuple(database.id for database in databases), LABEL_STATES, splits=splits)
-    with store.read():
-        total = entries.count(store, selection)
-        labelled = list(tracked(entries.iterate(store, selection), progress, "Reading labels", total, 5000))
+    labelled = _read(store, selection, progress)
     _require_labels(labelled, split)
     return labelled
+
+
+def _read(store: Store, selection: entries.Selection, progress: Progress) -> list[Entry]:
+    with store.read():
+        total = entries.count(store, selection)
+        return list(tracked(entries.iterate(store, selection), progress, "Reading labels", total, 5000))
 
 
 def _require_labels(labelled: Sequence[Entry], split: str) -> None:

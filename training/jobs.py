@@ -1,6 +1,7 @@
 """A project's queue of runs. It lives in `runs/.queue`, and a process of its own works through it."""
 
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -25,6 +26,8 @@ Tickets = dict[str, str | None]
 POLL = 0.2
 """Seconds between looks at a run or at the queue."""
 _WAKE_EVERY = 5.0
+_LEAST_ROOM = 2**20
+"""Bytes. With fewer free, a worker may not even have been able to write down why it stopped."""
 
 
 def submit(*runs: Run) -> None:
@@ -95,10 +98,12 @@ def fail_to_start(run: Run, exit_code: int | None) -> None:
 
 def why_stopped(run: Run, state: State) -> str:
     """The cause and the remedy, for a run that ended without a model."""
+    if state.status == Status.KILLED and shutil.disk_usage(run.folder.parent).free < _LEAST_ROOM:
+        return f"The disk that holds {run.folder} is full: free some space on it, and resume the run."
     if state.status == Status.KILLED:
         return (
-            f"The process of {run.name} was killed, as happens when a machine restarts or runs out of memory: "
-            "resume it to go on from its last checkpoint."
+            f"The process of {run.name} was killed, as happens when a machine restarts, or runs out of memory "
+            "or disk space: resume it to go on from its last checkpoint."
         )
     if state.status == Status.CANCELLED:
         return f"{run.name} was cancelled: resume it to go on from where it stopped."

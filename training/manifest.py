@@ -4,13 +4,15 @@ import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import count
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from dataset import entries, splits
 from dataset.boxes import Mark, Region
+from dataset.cancelling import cancellable
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
+from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
@@ -19,30 +21,35 @@ from training.masks import with_masks
 from training.run import Run, Sample, Settings, Status
 from training.runs import ACTIVE, find_run
 
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)", re.IGNORECASE)
+
 
 def prepare_run(
     store: Store,
     name: str,
     settings: Settings,
     databases: Iterable[str] = (),
-    tell: Callable[[str], object] | None = None,
+    tell: Callable[[str], object] = lambda line: None,
+    progress: Progress = quiet,
 ) -> Run:
     """A new run on the labels of these databases, or of all. If some have no split yet, the default split is
     made or extended first, and the run's log and `tell` hear of it. A refusal changes nothing."""
     folder = new_run_folder(store, name)
     chosen = list_databases(store, databases)
     labelled = entries.Selection(tuple(database.id for database in chosen), LABEL_STATES, readable=True)
-    with store.write() if _unsplit(store, chosen) else store.read():
-        news = split_the_rest(store, chosen)
-        found = entries.iterate(store, labelled)
+    transaction = store.write if _unsplit(store, chosen) else store.read
+    with transaction():
+        with cancellable(transaction(), progress):
+            news = split_the_rest(store, chosen)
+        total = entries.count(store, labelled)
+        found = tracked(entries.iterate(store, labelled), progress, "Reading labels", total, 5000)
         samples = build_samples(chosen, found, settings.regions, hashes_in_test(store))
-        samples = with_masks(store, settings, samples)
+        samples = with_masks(store, settings, samples, progress)
         check_run(settings, samples)
     run = create_run(folder, settings, samples)
     for line in news:
         run.log(line)
-        if tell:
-            tell(line)
+        tell(line)
     return run
 
 
@@ -128,7 +135,7 @@ def to_sample(database: Database, entry: Entry, regions: Sequence[Region], split
 
 def check_name(name: str, what: str) -> None:
     """It must be able to name a folder on any system."""
-    if not name or name != usable_name(name) or PureWindowsPath(name).is_reserved():
+    if not name or name != usable_name(name) or _WINDOWS_DEVICE.match(name):
         raise OcuboxError(
             f"'{name}' cannot name {what}: use up to 80 characters that can name a folder, "
             'without < > : " / \\ | ? or *.'

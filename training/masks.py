@@ -8,7 +8,7 @@ from dataset.boxes import Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet
-from dataset.records import Image
+from dataset.records import Image, Split
 from dataset.store import Store
 from exports import masks
 from exports.classes import Classes
@@ -28,9 +28,9 @@ def with_masks(
         return list(samples)
     found = _find_masks(store, Path(settings.masks), progress)
     kept = [
-        sample._replace(mask=found[sample.path]) if sample.split == "train" else sample
+        sample._replace(mask=found[sample.path]) if sample.split == Split.TRAIN else sample
         for sample in samples
-        if sample.split != "train" or sample.path in found
+        if sample.split != Split.TRAIN or sample.path in found
     ]
     if (count := sum(bool(sample.mask) for sample in kept)) < model.fewest_images:
         remedy = "name each mask like its image"

@@ -45,7 +45,7 @@ def predict(
                     found[content] = tuple(mark._replace(model=None) for mark in result.marks)
     finally:
         if found:
-            with suppress(PermissionError):  # someone else's run can still be scored
+            with suppress(OSError):  # someone else's run, or one on a full disk, can still be scored
                 store_predictions(run, stored_predictions(run) | found)
     return found, unreadable
 

@@ -37,6 +37,11 @@ def list_runs(store: Store) -> list[Run]:
     return sorted(runs, key=lambda run: run.created)
 
 
+def runs_with_models(store: Store) -> list[Run]:
+    """Newest first."""
+    return [run for run in reversed(list_runs(store)) if run.model_path.is_file()]
+
+
 def find_run(store: Store, name: str) -> Run:
     """By its name, or by the path of its folder, which may be in another project."""
     for folder in (store.runs / name, Path(name)):
@@ -73,7 +78,7 @@ def delete_run(store: Store, run: Run) -> None:
     if run.state().status in ACTIVE:
         raise OcuboxError(f"The run {run.name} is still in the queue: cancel it first.")
     for database in list_databases(store):
-        if database.model and (store.folder / database.model).is_relative_to(run.folder):
+        if database.model and (store.folder / database.model).is_relative_to(run.folder.resolve()):
             raise OcuboxError(f"{database.name} pre-fills with {run.name}: give it another model first.")
     (run.folder / "run.json").unlink()  # first, so that what an interruption leaves is no run
     shutil.rmtree(run.folder)

@@ -1,10 +1,12 @@
-"""What scoring leaves on disk about single images, and erasing it when their subject is forgotten."""
+"""What training and scoring leave on disk about single images, and erasing it when their subject is forgotten."""
 
+import shutil
 from collections.abc import Collection
 
 from dataset.store import Store
 from training import predictions
 from training.experiments import REPORT, experiments_folder
+from training.run import Run
 
 
 def erase_traces(store: Store, hashes: Collection[str]) -> None:
@@ -15,3 +17,9 @@ def erase_traces(store: Store, hashes: Collection[str]) -> None:
         for folder in (store.runs, experiments_folder(store)):
             for file in folder.glob(pattern):
                 file.unlink(missing_ok=True)
+
+
+def erase_copies(run: Run) -> None:
+    """Ultralytics trains on copies of the images, which a killed run leaves behind. A resumed one makes them again."""
+    if (copies := run.folder / "ultralytics" / "data").exists():
+        shutil.rmtree(copies)

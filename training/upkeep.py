@@ -75,7 +75,8 @@ class Upkeep:
                 raise
             except OcuboxError as error:  # such as a model that is gone: said once, and the others go on
                 if self._failed.get(key) != str(error):
-                    outcome.failures.append(self._failed.setdefault(key, str(error)))
+                    self._failed[key] = str(error)
+                    outcome.failures.append(str(error))
         outcome.databases = list_databases(self._store)
         outcome.standings = {key: self._standings.get(key, Standing()) for key in databases}
         changed = any(database != self._seen.get(database.id) for database in outcome.databases)
@@ -105,10 +106,11 @@ class Upkeep:
         if run is None or not database.root.is_dir():
             return
         state = run.state()
+        if state.status in (*ACTIVE, Status.KILLED) and run.name not in self._submitted:
+            self._submitted.add(run.name)
+            jobs.submit(run)  # it is new, or the machine has restarted since the project was last open
+            state = run.state()
         if state.status in ACTIVE:
-            if run.name not in self._submitted:
-                self._submitted.add(run.name)
-                jobs.submit(run)
             self._note(database, training=describe_state(state))
             return
         if state.status == Status.FINISHED:

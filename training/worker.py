@@ -5,19 +5,23 @@ import platform
 import sys
 import time
 import traceback
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import psutil
 
-from dataset.errors import OcuboxError
+from dataset.errors import OcuboxError, file_failure
 from dataset.progress import Cancelled
 from training.catalog import check_run, load_fit
 from training.run import Run, State, Status
 
 REPORT_EVERY = 0.5
 """Seconds."""
-PACKAGES = ("ocubox", "torch", "torchvision", "timm", "ultralytics", "numpy", "opencv-python", "onnx")
+PACKAGES = (
+    *("ocubox", "numpy", "opencv-python", "onnx", "onnxruntime", "scikit-image", "scikit-learn"),
+    *("torch", "torchvision", "timm", "segmentation-models-pytorch", "ultralytics"),
+)
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
 BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
 """PyTorch's threads otherwise spin while they wait for one whose core another program has taken."""
@@ -85,6 +89,8 @@ def work(folder: Path) -> State:
 def _explain(error: Exception, run: Run) -> str:
     if isinstance(error, OcuboxError):
         return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{file_failure(error)} Then resume the run."
     if isinstance(error, MemoryError) or any(words in str(error).lower() for words in OUT_OF_MEMORY):
         return (
             "Training ran out of memory: close other programs and resume, "
@@ -97,10 +103,8 @@ def _explain(error: Exception, run: Run) -> str:
 def _versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for package in PACKAGES:
-        try:
+        with suppress(PackageNotFoundError):
             found[package] = version(package)
-        except PackageNotFoundError:
-            continue
     return found
 
 

@@ -13,6 +13,7 @@ from dataset.images import encode_image, load_image
 from dataset.project import open_project
 from prefill.detector import load_detector
 from prefill.spec import Kind, Layer, ModelSpec, Resize
+from tests.detectors.conftest import one_thread  # noqa: F401
 from tests.support import add_images, eye
 from training.augment import augment
 from training.feed import Feed, to_images
@@ -26,15 +27,6 @@ from training.samples import Samples
 def masks(eyes, tmp_path):
     """A copy that a test may change."""
     return shutil.copytree(eyes / "masks", tmp_path / "masks")
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    """On a busy machine, threads that wait for each other take several times as long."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
 
 
 def prepare(project, masks, model="fcn8s"):

@@ -9,12 +9,14 @@ from dataset import entries
 from dataset.adding import add_folder
 from dataset.boxes import Box, Region
 from dataset.databases import get_database
+from prefill.detector import DAUGMAN, model_file
+from prefill.fill import proposer, use_model
 from tests.jobs.support import add_discs, finished_run
-from tests.support import say
+from tests.support import say, write_image
 from training.manifest import prepare_run
 from training.predictions import stored_predictions
 from training.published import nearest_figure
-from training.run import Settings
+from training.run import Settings, Status
 from training.worker import work
 
 
@@ -156,3 +158,20 @@ def test_a_public_database_is_known_by_its_name(store, discs):
         nearest_figure(database._replace(name="PolyU", spectrum="nir"), Region.IRIS, "yolov2", True) is None
     )
     assert nearest_figure(database, Region.IRIS, "yolov2", True) is None
+
+
+def test_forgetting_a_train_subject_stops_their_run_and_erases_its_copies(store, discs, ocubox):
+    run = prepare_run(store, "waiting", Settings())
+    copy = write_image(run.folder / "ultralytics" / "data" / "images" / "0.jpg")
+    assert "waiting had not finished" in ocubox("forget", store.folder, "a", "--yes").stdout
+    assert run.state().status == Status.CANCELLED and not copy.exists()
+
+
+def test_a_run_that_takes_a_deleted_ones_name_prefills_with_its_own_model(store, discs):
+    names = []
+    for model in (model_file(None), model_file(DAUGMAN)):
+        run = prepare_run(store, "again", Settings())
+        shutil.copyfile(model, run.model_path)
+        names.append(proposer(store, use_model(store, get_database(store, "discs"), run.folder)))
+        shutil.rmtree(run.folder)
+    assert [name.partition("-")[0] for name in names] == ["ocunet", "daugman"]

@@ -1,19 +1,23 @@
 """Jobs in processes of their own: queued, cancelled, killed and resumed."""
 
+import errno
 import json
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 from dataset import entries
+from dataset.errors import OcuboxError
 from tests.jobs.support import add_discs, process_of, steps_done, wait_for
 from training import dispatcher, jobs
 from training.dispatcher import Dispatcher, free_device, pinned_to
 from training.manifest import prepare_run
-from training.run import Run, Settings, Status
+from training.run import Run, Settings, State, Status
 from training.runs import ACTIVE
+from training.worker import work
 
 TWO_GPUS = dict.fromkeys(["cuda:0", "cuda:1", "cpu"], "")
 
@@ -152,3 +156,19 @@ def test_a_refused_run_changes_nothing(store, tmp_path, ocubox, options, words):
     add_discs(store, tmp_path / "few", each=1, sides=None)
     assert words in ocubox("train", store.folder, *options, fails=True).stderr
     assert not list(store.runs.glob("*")) and not any(entry.image.split for entry in entries.iterate(store))
+
+
+def test_a_full_disk_is_named_as_the_cause(store, discs, monkeypatch):
+    run = prepare_run(store, "run", Settings())
+    full = OSError(errno.ENOSPC, "No space left on device", str(run.checkpoint_path))
+    monkeypatch.setattr("training.worker.load_fit", Mock(side_effect=full))
+    assert "free some space" in work(run.folder).message
+    run.set_state(State(Status.RUNNING))  # as a worker leaves it that could write nothing more
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: Mock(free=0))
+    assert "is full" in jobs.why_stopped(run, run.state())
+
+
+@pytest.mark.parametrize("name", ["nul", "COM1.txt", "a/b", "dot."])
+def test_a_runs_name_must_suit_every_system(store, discs, name):
+    with pytest.raises(OcuboxError, match="cannot name a run"):
+        prepare_run(store, name, Settings())

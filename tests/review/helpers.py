@@ -8,6 +8,7 @@ from dataset.boxes import Box, Mark, Region
 from dataset.databases import list_databases
 from dataset.images import inspect_image
 from dataset.records import Proposal
+from prefill.detector import BUNDLED_MODEL
 from prefill.learnt import set_blind_share
 from prefill.prediction import Prediction
 from tests.support import add_images
@@ -50,7 +51,10 @@ class FakeDetector:
 
 def use_fake_models(monkeypatch, bundled=0, runs=0):
     """The bundled model and every run's model become stand-ins, with these wobbles."""
-    monkeypatch.setattr(
-        "prefill.fill._load",
-        lambda model, style: FakeDetector(model.name, runs) if model else FakeDetector("fake", bundled),
-    )
+
+    def load(file, written, style):
+        return (
+            FakeDetector("fake", bundled) if file == BUNDLED_MODEL else FakeDetector(file.parent.name, runs)
+        )
+
+    monkeypatch.setattr("prefill.fill._load", load)

@@ -1,5 +1,6 @@
 import json
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -142,6 +143,29 @@ def test_a_failed_run_is_reported_once_and_changes_nothing(store, labelled, monk
     assert (now(store).model, aid.trial_of(store, now(store))) == (None, None)
 
 
+def test_a_run_that_a_restart_killed_goes_on_when_the_project_is_opened(
+    store, labelled, instant, monkeypatch
+):
+    use_fake_models(monkeypatch, bundled=6)
+    aid.begin(store, labelled[0]).set_state(State(Status.RUNNING, "Training", 1, 4))
+    assert not any(each.failures for each in keep_up(Upkeep(store)))
+    assert now(store).model == "runs/learn-eyes-1"
+
+
+def test_each_new_trouble_is_told_once(store, labelled, monkeypatch):
+    upkeep, told = Upkeep(store), []
+    for trouble in ("One.", "One.", "Another.", "Another."):
+        monkeypatch.setattr("training.upkeep.calibrate", Mock(side_effect=OcuboxError(trouble)))
+        told += upkeep.step(everything=True).failures
+    assert told == ["One.", "Another."]
+
+
+def test_an_audit_of_unplugged_images_says_so(store, labelled):
+    labelled[0].root.rename(labelled[0].root.with_name("gone"))
+    with pytest.raises(OcuboxError, match="plug in its drive"):
+        disagreements(store, [labelled[0]], None)
+
+
 def test_unplugged_images_leave_the_model_as_it_was(store, labelled, instant, monkeypatch):
     use_fake_models(monkeypatch, bundled=6)
     run = aid.begin(store, labelled[0])
@@ -174,6 +198,7 @@ def test_an_audit_ranks_the_worst_first_and_leaves_out_what_the_model_saw(store,
     use_fake_models(monkeypatch)
     database, images = labelled
     run = aid.begin(store, database)
+    run.model_path.touch()
     say(store, images[24], eye((60, 40, 100, 70), PERIOCULAR))
     say(store, images[25], eye((0, 0, 20, 20), PERIOCULAR))
     found = list(disagreements(store, [database], f"runs/{run.name}"))

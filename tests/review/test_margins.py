@@ -81,6 +81,8 @@ def test_margins_belong_to_one_model_and_are_refitted_for_the_next(store, taught
     propose(store, images[5:], model="other")
     assert offered(entry_of(store, images[5]), database)[0].box == IRIS
     monkeypatch.setattr("prefill.fill.load_detector", lambda *_: None)
+    (store.folder / "other").mkdir()
+    (store.folder / "other" / "model.onnx").touch()
     use_model(store, database, store.folder / "other")
     ocubox("prefill", store.folder)
     database = use_model(store, database)

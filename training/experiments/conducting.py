@@ -1,7 +1,8 @@
 """Carrying out a plan: making its runs, training those that are not finished, and scoring them all."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable
 from contextlib import closing
+from itertools import chain
 
 from dataset.errors import OcuboxError, require_extra
 from dataset.progress import Progress, quiet, tracked
@@ -13,7 +14,7 @@ from training.experiments.measuring import Outcome, files_to_test, measure
 from training.experiments.plan import Cell, Plan, existing_run, make_plan
 from training.manifest import build_samples, create_run, moved_to
 from training.masks import with_masks
-from training.run import Run, State, Status
+from training.run import Run, Status
 from training.runs import ACTIVE, format_seconds, require_finished
 
 Tell = Callable[[str], object]
@@ -63,8 +64,8 @@ def conduct(
         )
     else:
         ending = jobs.train_all(rest, scoring)
-    with closing(_then(ending, finished)) as ended:
-        for run, state in ended:
+    with closing(ending):
+        for run, state in chain(ending, ((run, run.state()) for run in finished)):
             try:
                 if state.status != Status.FINISHED:
                     raise OcuboxError(jobs.why_stopped(run, state))
@@ -78,17 +79,9 @@ def conduct(
 def stop(store: Store, plan: Plan) -> None:
     """Cancel the plan's runs, each at a checkpoint."""
     for cell in reversed(plan.cells):  # so that none starts in the place of one that is cancelled
-        if (store.runs / cell.name).is_dir() and (
-            run := Run(store.runs / cell.name)
-        ).state().status in ACTIVE:
+        folder = store.runs / cell.name
+        if folder.is_dir() and (run := Run(folder)).state().status in ACTIVE:
             run.cancel()
-
-
-def _then(
-    ending: Generator[tuple[Run, State], None, None], finished: Sequence[Run]
-) -> Generator[tuple[Run, State], None, None]:
-    yield from ending
-    yield from ((run, run.state()) for run in finished)
 
 
 def _create(store: Store, plan: Plan, cell: Cell, progress: Progress) -> Run:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dataset.boxes import Region
 from dataset.errors import OcuboxError, UnreadableImage
 from dataset.progress import Progress
+from dataset.records import Split
 from prefill.detector import load_detector
 from training.evaluation import score_run
 from training.experiments.plan import Cell, Part, Plan, Scenario
@@ -81,7 +82,7 @@ def measure(plan: Plan, cell: Cell, folder: Path, progress: Progress) -> Outcome
         " ".join(problems),
         tuple(scores),
         tuple(notes),
-        sum(sample.split == "train" for sample in run.samples),
+        sum(sample.split == Split.TRAIN for sample in run.samples),
         run.state().seconds,
         _milliseconds(run, list(files_to_test(plan, cell).values())) if scores else None,
         run.environment().get("hardware", "CPU"),

@@ -11,8 +11,7 @@ def signed_rank(first: Sequence[float], second: Sequence[float]) -> float:
     """The two-sided p of Wilcoxon's signed-rank test. Equal pairs are dropped, as Wilcoxon did."""
     from scipy.stats import wilcoxon
 
-    differences = np.subtract(first, second).round(12)  # so that rounding errors do not break ties
-    differences = differences[differences != 0]
+    differences = _differences(first, second)
     return float(wilcoxon(differences).pvalue) if len(differences) else 1.0
 
 
@@ -20,9 +19,13 @@ def leans_to_first(first: Sequence[float], second: Sequence[float]) -> bool:
     """Which way that test points. A few large differences can make the means point the other way."""
     from scipy.stats import rankdata
 
-    differences = np.subtract(first, second).round(12)
-    differences = differences[differences != 0]
+    differences = _differences(first, second)
     return bool(np.sign(differences) @ rankdata(np.abs(differences)) > 0)
+
+
+def _differences(first: Sequence[float], second: Sequence[float]) -> np.ndarray:
+    differences = np.subtract(first, second).round(12)  # so that rounding errors do not break ties
+    return differences[differences != 0]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

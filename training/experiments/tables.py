@@ -143,8 +143,8 @@ def _regions_iou(plan: Plan, scores: Sequence[Score]) -> Table:
     columns = [column for column in wanted if any(column in cells for cells in grid.values())]
     rows, dots = _fill(grid, columns)
     rows += _overall(grid, columns, ["Mean of databases"], by_image=False)
-    caption = "Test IoU. Together is one model for both regions, and apart is one for each." + _seeds_remark(
-        plan
+    caption = (
+        f"Test IoU. Together is one model for both regions, and apart is one for each.{_seeds_remark(plan)}"
     )
     return Table("iou", "IoU", caption, ["Database", "Region", "Images", *columns], rows, 2, dots)
 
@@ -168,18 +168,8 @@ def _p_text(p: float) -> str:
 
 
 def _tests(comparisons: Sequence[Comparison]) -> Table:
-    header = [
-        "Database",
-        "Region",
-        "Model",
-        "Images",
-        "Together",
-        "Apart",
-        "Difference",
-        "p",
-        "Holm p",
-        "Better",
-    ]
+    header = ["Database", "Region", "Model", "Images", "Together", "Apart", "Difference"]
+    header += ["p", "Holm p", "Better"]
     rows = [
         [
             *(str(each.part), each.region.value, each.model, str(each.images)),
