@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from annotator.parts.form import Form, PathField, choose_regions, region_choice
+from annotator.parts.form import TYPING_MILLISECONDS, Form, PathField, choose_regions, region_choice
 from annotator.parts.table import Table
 from annotator.tasks import one_shot
 from annotator.widgets import choice, label, set_role
@@ -16,8 +16,6 @@ from dataset.databases import usable_name
 from dataset.errors import OcuboxError
 from dataset.layouts import Traits, known_layouts, parse_layout, recognise
 from dataset.records import Database
-
-_TYPING_MILLISECONDS = 200
 
 
 class AddDialog(Form):
@@ -49,7 +47,7 @@ class AddDialog(Form):
 
         self._paths: list[str] = []
         self._known: Database | None = None
-        self._typing = one_shot(self, self._look, _TYPING_MILLISECONDS)
+        self._typing = one_shot(self, self._look, TYPING_MILLISECONDS)
         self.folder.changed.connect(self._typing.start)
         self.pattern.editTextChanged.connect(self._read_paths)
         self._look()

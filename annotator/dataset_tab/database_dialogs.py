@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from annotator.dataset_tab.facts import model_title
 from annotator.parts.form import Form, PathField
 from annotator.parts.work import start, tell
 from annotator.widgets import button, choice, label, row
@@ -20,6 +19,9 @@ from prefill.calibration import follow_model
 from prefill.detector import DAUGMAN
 from prefill.fill import BUNDLED, FillReport, prefill
 from prefill.styles import Style
+from training.aid import model_name
+from training.run import Run
+from training.runs import runs_with_models
 
 _STYLES = {
     Style.COARSE: "Coarse: the whole iris, with a margin",
@@ -87,7 +89,7 @@ class PrefillDialog(Form):
         about = "It proposes boxes on every image that waits for a label, and never touches a person's work."
         super().__init__(workspace, parent, f"Pre-fill {database.name}", "Pre-fill", about)
         self._database = database
-        self.model = choice([(f"As now: {model_title(database)}", None), ("Daugman's operator", DAUGMAN)])
+        self.model = choice([(f"As now: {model_name(database)}", None), ("Daugman's operator", DAUGMAN)])
         if database.model:
             self.model.insertItem(1, "The bundled model", BUNDLED)
         self.box_style = choice((title, style.value) for style, title in _STYLES.items())
@@ -97,7 +99,7 @@ class PrefillDialog(Form):
         self.add("Model", models)
         self.add("Iris box", self.box_style)
         self.add("", label("A model that was trained on boxes keeps their style.", "muted"))
-        self.fetch(lambda: sorted(workspace.store.runs.glob("*/model.onnx")), self._offer_runs)
+        self.fetch(partial(runs_with_models, workspace.store), self._offer_runs)
 
     def submit(self) -> None:
         workspace, database = self.workspace, self._database
@@ -119,9 +121,9 @@ class PrefillDialog(Form):
         start(workspace, "Pre-filling", work, done, ended)
         self.accept()
 
-    def _offer_runs(self, models: list[Path]) -> None:
-        for file in models:
-            self.model.addItem(f"Run {file.parent.name}", file.parent)
+    def _offer_runs(self, runs: list[Run]) -> None:
+        for run in runs:
+            self.model.addItem(f"Run {run.name}", run.folder)
 
     def _browse(self) -> None:
         if file := QFileDialog.getOpenFileName(self, "Choose a model", "", "ONNX models (*.onnx)")[0]:

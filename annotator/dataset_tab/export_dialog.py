@@ -69,12 +69,7 @@ class ExportDialog(Form):
             tell(workspace, lines, lines if report.left_out or report.notes else ())  # with details, it stays
 
         workspace.preferences.set("export format", options.format)
-        start(
-            workspace,
-            "Exporting",
-            partial(export, workspace.store, out, options),
-            done,
-        )
+        start(workspace, "Exporting", partial(export, workspace.store, out, options), done)
         self.accept()
 
     def _offer_releases(self, releases: list[Release]) -> None:

@@ -1,12 +1,12 @@
 """A database's summary, in words."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from dataset.boxes import Origin
-from dataset.records import Database, Split
+from dataset.records import Split
 from dataset.revisions import State
 from dataset.statistics import Summary
+from training.aid import model_name
 
 HEADER = (
     "Database",
@@ -27,10 +27,6 @@ _ORIGINS = {
     Origin.IMPORTED: "imported",
 }
 _MOST_NAMED = 8
-
-
-def model_title(database: Database) -> str:
-    return Path(database.model).name if database.model else "the bundled model"
 
 
 def cells(summary: Summary, is_there: bool) -> tuple[object, ...]:
@@ -73,7 +69,7 @@ def facts(summary: Summary) -> dict[str, str]:
         "Subjects": subjects,
         "Sensors": _ranked(summary.sensors),
         "Split": _listed(sides | {"with no side": summary.images - sum(sides.values())}),
-        "Pre-fill": model_title(database) + f", {database.style}" * (not database.model),
+        "Pre-fill": model_name(database) + f", {database.style}" * (not database.model),
         "Needs a look": _troubles(summary),
     }
 

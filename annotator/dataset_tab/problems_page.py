@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from annotator.parts.form import database_options, refill
 from annotator.parts.table import Table
 from annotator.parts.work import start
 from annotator.widgets import STRETCH, button, choice, column, label, row
@@ -48,14 +49,10 @@ class ProblemsPage(QWidget):
         self._offer_filters()
 
     def _offer_filters(self) -> None:
-        self.kind.clear()
-        self.kind.addItem(f"All problems ({len(self._findings):,})", None)
-        for kind, count in Counter(finding.kind for finding in self._findings).items():
-            self.kind.addItem(f"{kind} ({count:,})", kind.value)
-        self.database.clear()
-        self.database.addItem("All databases", None)
-        for database in self.workspace.databases:
-            self.database.addItem(database.name, database.id)
+        counts = Counter(finding.kind for finding in self._findings)
+        kinds = [(f"{kind} ({count:,})", kind.value) for kind, count in counts.items()]
+        refill(self.kind, [(f"All problems ({counts.total():,})", None), *kinds])
+        refill(self.database, database_options(self.workspace))
         for part in (self.kind, self.database, self.open_all):
             part.setVisible(bool(self._findings))
         self._filter()

@@ -85,7 +85,7 @@ class ForgetDialog(Form):
             start_change(
                 workspace,
                 "Forgetting",
-                lambda _: withdraw(workspace.store, erasure),
+                partial(withdraw, workspace.store, erasure),
                 lambda lines: show_text(window, "The subject is forgotten.", "\n\n".join(lines)),
             )
             self.accept()

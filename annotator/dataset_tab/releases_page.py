@@ -5,11 +5,14 @@ from functools import partial
 
 from annotator.dataset_tab.export_dialog import ExportDialog
 from annotator.dataset_tab.project_dialogs import FreezeDialog
+from annotator.parts.form import refill
 from annotator.parts.live_page import LivePage
 from annotator.parts.table import Table
-from annotator.parts.work import start, start_change, tell
+from annotator.parts.work import all_or_nothing, start, start_change, tell
 from annotator.widgets import STRETCH, ask, button, choice, column, label, row
 from annotator.workspace import Workspace
+from dataset.cancelling import cancellable
+from dataset.progress import Progress
 from dataset.releases import Difference, Release, compare_releases, delete_release, list_releases
 from dataset.words import counted
 
@@ -50,16 +53,17 @@ class ReleasesPage(LivePage):
         current = self.table.current
         for part in self._for_one:
             part.setEnabled(current is not None)
-        self.other.clear()
-        self.other.addItem("the labels as they are now", None)
-        for release in self.table.items:
-            if release != current:
-                self.other.addItem(release.name, release.name)
+        others = [(release.name, release.name) for release in self.table.items if release != current]
+        refill(self.other, [("the labels as they are now", None), *others])
         self.differences.show_items([])
         self.note.setText("A release keeps the labels and split of one moment, for a paper or a partner.")
 
     def _compare(self) -> None:
         store, names = self.workspace.store, (self.table.current.name, self.other.currentData())
+
+        def compare(progress: Progress) -> list[Difference]:
+            with cancellable(store.read(), progress):
+                return compare_releases(store, *names)
 
         def done(differences: list[Difference]) -> None:
             self.differences.show_items(differences)
@@ -67,7 +71,7 @@ class ReleasesPage(LivePage):
                 f"From {names[0]} to {names[1] or 'now'}: {counted(len(differences), 'difference')}."
             )
 
-        start(self.workspace, "Comparing", lambda _: compare_releases(store, *names), done)
+        start(self.workspace, "Comparing", compare, done)
 
     def _delete(self) -> None:
         workspace, name = self.workspace, self.table.current.name
@@ -75,7 +79,7 @@ class ReleasesPage(LivePage):
             start_change(
                 workspace,
                 "Deleting",
-                lambda _: delete_release(workspace.store, name),
+                all_or_nothing(workspace.store, partial(delete_release, workspace.store, name)),
                 lambda _: tell(workspace, [f"Deleted the release {name}."]),
             )
 

@@ -1,8 +1,7 @@
 """What the dialogs for bulk work share."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -10,18 +9,20 @@ from typing import TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
-from annotator.parts.work import start, tell
+from annotator.parts.work import all_or_nothing, attempt, tell
 from annotator.tasks import Task
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
-from dataset.boxes import REGIONS, Region
+from dataset.boxes import Region
 from dataset.errors import OcuboxError
 from dataset.progress import Progress
-from dataset.records import Database
 
 T = TypeVar("T")
 
+TYPING_MILLISECONDS = 200
+"""A pause this long in typing is time to act on it."""
 _WIDTH = 620
+_ALL = "All databases"
 _MOST_LINES = 6
 
 
@@ -54,6 +55,10 @@ class Form(QDialog):
         self.finished.connect(self._close)
         workspace.closing.connect(self.reject)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._tasks)
+
     def open(self) -> None:
         """The buttons were made before the fields, but the keys should come to them last."""
         fields = [part for part in self.findChildren(QWidget) if part.focusPolicy() & Qt.FocusPolicy.TabFocus]
@@ -85,22 +90,16 @@ class Form(QDialog):
     def run(self, title: str, work: Callable[[Progress], T], done: Callable[[T], object]) -> None:
         """Work during which the dialog stays, to show a refusal beside what was typed. Closing it cancels."""
 
-        def attempt(progress: Progress) -> Callable[[], object]:
-            try:
-                return partial(done, work(progress))
-            except OcuboxError as error:
-                return partial(self.refuse, error)
-
         def ended() -> None:
             self._tasks.remove(task)
             if self._open:
-                self.action.setEnabled(not self._tasks)
+                self.action.setEnabled(not self.busy)
 
         self.action.setEnabled(False)
-        self._tasks.append(task := start(self.workspace, title, attempt, lambda outcome: outcome(), ended))
+        self._tasks.append(task := attempt(self.workspace, title, work, done, self.refuse, ended))
 
     def change(self, title: str, work: Callable[[], Sequence[str]]) -> None:
-        """Make a change that takes a moment, then close, and show the lines that it returns."""
+        """Make one change to the store, then close, and show the lines that it returns."""
         workspace = self.workspace
 
         def done(lines: Sequence[str]) -> None:
@@ -109,7 +108,7 @@ class Form(QDialog):
             if self._open:
                 self.accept()
 
-        self.run(title, lambda _: work(), done)
+        self.run(title, all_or_nothing(workspace.store, work), done)
 
     def stop(self) -> None:
         for task in self._tasks:
@@ -167,11 +166,21 @@ class PathField(QWidget):
         self.browsed.emit()
 
 
-def database_choice(workspace: Workspace, chosen: Database | None = None) -> QComboBox:
+def refill(box: QComboBox, options: Iterable[tuple[str, object]]) -> None:
+    """With other options, as `choice` takes them."""
+    box.clear()
+    for title, value in options:
+        box.addItem(title, value)
+
+
+def database_options(workspace: Workspace) -> list[tuple[str, int | None]]:
+    """By id, for a choice that outlives a renaming."""
+    return [(_ALL, None), *((database.name, database.id) for database in workspace.databases)]
+
+
+def database_choice(workspace: Workspace) -> QComboBox:
     """Its data is a database's name, or None for all."""
-    made = choice([("All databases", None), *((db.name, db.name) for db in workspace.databases)])
-    made.setCurrentIndex(made.findData(chosen.name) if chosen else 0)
-    return made
+    return choice([(_ALL, None), *((database.name, database.name) for database in workspace.databases)])
 
 
 def chosen_names(box: QComboBox) -> tuple[str, ...]:
@@ -179,11 +188,9 @@ def chosen_names(box: QComboBox) -> tuple[str, ...]:
     return (box.currentData(),) if box.currentData() else ()
 
 
-def region_choice(chosen: Sequence[Region] = REGIONS) -> QComboBox:
+def region_choice() -> QComboBox:
     """Its data is for `parse_regions`."""
-    made = choice([("Iris and periocular", "both"), ("Iris only", "iris"), ("Periocular only", "periocular")])
-    choose_regions(made, chosen)
-    return made
+    return choice([("Iris and periocular", "both"), ("Iris only", "iris"), ("Periocular only", "periocular")])
 
 
 def choose_regions(box: QComboBox, regions: Sequence[Region]) -> None:

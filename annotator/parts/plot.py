@@ -12,6 +12,8 @@ class Plot(pg.PlotWidget):
         self.setAntialiasing(True)
         self.setMouseEnabled(False, False)
         self.hideButtons()
+        for side in self._titles:  # before the axis has a title: with one, this would scale it once more
+            self.getAxis(side).enableAutoSIPrefix(False)
         self.showGrid(x=bool(across), y=True, alpha=0.2)
         self.getPlotItem().layout.setContentsMargins(6, 12, 12, 6)
 
@@ -22,7 +24,6 @@ class Plot(pg.PlotWidget):
         self.setBackground(theme.panel)
         for side, title in self._titles.items():
             axis = self.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setLabel(title or None)
             axis.setPen(theme.muted)
             axis.setTextPen(theme.muted)

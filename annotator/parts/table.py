@@ -58,6 +58,7 @@ class Table(QTableView):
         across.setStretchLastSection(True)
         across.setHighlightSections(False)
         across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.show_items(())
 
     @property
     def items(self) -> Sequence[Any]:

@@ -1,13 +1,16 @@
 """Starting bulk work from the app, and saying how it went."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from annotator.tasks import Task
 from annotator.workspace import Workspace
+from dataset.cancelling import cancellable
 from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from dataset.saver import Safety
+from dataset.store import Store
 
 T = TypeVar("T")
 
@@ -29,6 +32,35 @@ def start(
         return work(progress)
 
     return workspace.tasks.start(title, after_saving, done, ended)
+
+
+def attempt(
+    workspace: Workspace,
+    title: str,
+    work: Callable[[Progress], T],
+    done: Callable[[T], object],
+    refused: Callable[[OcuboxError], object],
+    ended: Callable[[], object],
+) -> Task:
+    """For a form, which shows a refusal beside what was typed."""
+
+    def outcome(progress: Progress) -> Callable[[], object]:
+        try:
+            return partial(done, work(progress))
+        except OcuboxError as error:
+            return partial(refused, error)
+
+    return start(workspace, title, outcome, lambda then: then(), ended)
+
+
+def all_or_nothing(store: Store, change: Callable[[], T]) -> Callable[[Progress], T]:
+    """Work out of a change to the store, such that Cancel leaves the store as it was."""
+
+    def work(progress: Progress) -> T:
+        with cancellable(store.write(), progress):
+            return change()
+
+    return work
 
 
 def start_change(

@@ -7,21 +7,23 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from annotator.review.page import PAGE_SIZE
-from annotator.widgets import button, label, row, set_role, tooltip
+from annotator.widgets import button, label, row, tooltip
 from annotator.workspace import Workspace
 from dataset.words import counted
 
 
 class Advice(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, other: str = "Review") -> None:
+        """`other` is the tab that it sends people to."""
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._other = workspace, other
         self.text = ""
         self.figures = label(role="muted")
         self.figures.installEventFilter(self)
         self.figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.go = button("", lambda: workspace.tab_requested.emit(self._other), "quiet")
+        role = "primary" if other == "Review" else "quiet"
+        self.go = button("", lambda: workspace.tab_requested.emit(other), role)
         self.go.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.go.hide()
         self.setFixedHeight(self.fontMetrics().height() + 14)  # so that the image never moves under a drag
@@ -29,10 +31,6 @@ class Advice(QWidget):
         layout.setStretch(0, 1)
         self.setLayout(layout)
         workspace.learning.changed.connect(self._refresh)
-
-    @property
-    def _other(self) -> str:
-        return "Annotate" if self._workspace.tab == "Review" else "Review"
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -60,14 +58,10 @@ class Advice(QWidget):
         self.figures.setToolTip(tooltip(str(standing.estimate)) if standing and standing.estimate else "")
 
         annotate, review = learning.waiting
-        if self._other == "Annotate":
-            text = f"{counted(annotate, 'image')} waiting in Annotate (A)" if annotate else ""
-        else:
-            text = (
-                ""
-                if annotate or not review
-                else f"{counted(ceil(review / PAGE_SIZE), 'page')} ready in Review (R)"
-            )
+        text = ""
+        if self._other == "Annotate" and annotate:
+            text = f"{counted(annotate, 'image')} waiting in Annotate (A)"
+        elif self._other == "Review" and review and not annotate:
+            text = f"{counted(ceil(review / PAGE_SIZE), 'page')} ready in Review (R)"
         self.go.setText(text)
         self.go.setVisible(bool(text))
-        set_role(self.go, "primary" if self._other == "Review" else "quiet")

@@ -1,11 +1,11 @@
 """The row that chooses what the pages show: proposals to accept, or finished labels to audit."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
+from annotator.parts.form import database_options, refill
 from annotator.review.sources import Disagreements, Labels, Proposals, Source
 from annotator.tasks import Task
 from annotator.widgets import choice, row
@@ -17,7 +17,7 @@ from dataset.entries import Selection
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from training.audit import disagreements
-from training.runs import list_runs
+from training.runs import runs_with_models
 
 Options = list[tuple[str, object]]
 
@@ -100,13 +100,13 @@ class Chooser(QWidget):
 
     def _list_databases(self) -> None:
         databases, before = self._workspace.databases, self.database.currentData()
-        _fill(self.database, [("All databases", None), *((each.name, each.id) for each in databases)])
+        refill(self.database, database_options(self._workspace))
         self.database.setCurrentIndex(max(0, self.database.findData(before)))
         self.database.setVisible(len(databases) > 1)
 
     def _list_details(self) -> None:
         def done(options: Options) -> None:
-            _fill(self.detail, options)
+            refill(self.detail, options)
             self.detail.setVisible(bool(options))
             self.choose()
 
@@ -123,15 +123,6 @@ def _details(store: Store, kind: str) -> Options:
         counts = entries.tally(store, Selection(states=LABEL_STATES), "author")
         return [(f"{name} ({count:,})", name) for (name,), count in sorted(counts.items())]
     if kind == DISAGREEMENT:
-        runs = [run for run in reversed(list_runs(store)) if run.model_path.is_file()]
-        return [
-            ("With the bundled model", None),
-            *((f"With {r.name}", portable_path(store, r.folder)) for r in runs),
-        ]
+        runs = [(f"With {run.name}", portable_path(store, run.folder)) for run in runs_with_models(store)]
+        return [("With the bundled model", None), *runs]
     return _ORIGINS if kind == ORIGIN else []
-
-
-def _fill(box: QComboBox, options: Iterable[tuple[str, object]]) -> None:
-    box.clear()
-    for title, value in options:
-        box.addItem(title, value)

@@ -29,8 +29,8 @@ class LearningDialog(Form):
         self.model, self.margins, self.accepted_share, self.estimate = (label(wrap=True) for _ in range(4))
         self.blind = QDoubleSpinBox(suffix="% of images", decimals=1, maximum=100)
         self.automatic = QCheckBox("Fine-tune by itself, in the background")
-        self.learn = button("Fine-tune now", partial(self._run, aid.resume_or_begin))
-        self.back = button("Go back to the model before", partial(self._run, aid.go_back))
+        self.learn = button("Fine-tune now", partial(self._run, "Starting", aid.resume_or_begin))
+        self.back = button("Go back to the model before", partial(self._run, "Going back", aid.go_back))
         self.add("Database", self.choice)
         self.add("Model", self.model)
         self.add("", row(self.learn, self.back, STRETCH))
@@ -54,25 +54,21 @@ class LearningDialog(Form):
             learnt.set_blind_share(store, database, share)
             learnt.set_automatic(store, database, automatic)
 
-        self._run(save, self.accept)
+        self._run("Saving the settings", save, self.accept)
 
     def _run(
-        self, work: Callable[[Store, Database], object], then: Callable[[], object] = lambda: None
+        self, title: str, work: Callable[[Store, Database], object], then: Callable[[], object] = lambda: None
     ) -> None:
         workspace, database = self.workspace, self._database
-        if database is None:
+        if database is None or self.busy:
             return
 
         def done(_: object) -> None:
             workspace.learning.wake()
             self.while_open(then)()
 
-        def fresh() -> None:
-            workspace.saver.settle()
-            work(workspace.store, learnt.current(workspace.store, database))
-
         self.problem.clear()
-        workspace.tasks.fetch(object(), fresh, done, self.refuse)
+        self.run(title, lambda _: work(workspace.store, learnt.current(workspace.store, database)), done)
 
     def _show_settings(self) -> None:
         if database := self._database:

@@ -151,6 +151,7 @@ class Pager(QObject):
         self._workspace.tasks.fetch((self, "page"), make, self._arrived, self._failed)
 
     def _arrived(self, page: Page) -> None:
+        self.failure = ""
         if not (self.page and self.page.tiles):
             self._show(page)
             self._make()

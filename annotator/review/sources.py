@@ -1,6 +1,6 @@
 """Where the images of the pages come from. Each source is asked off the UI thread."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ from dataset.revisions import LABEL_STATES, State
 from dataset.store import Store
 from dataset.team import leases
 from prefill.calibration import freshen
+from prefill.fill import require_folder
 from prefill.triage import AHEAD, Need, need_of
 
 _CHUNK = 2 * PAGE_SIZE
@@ -46,18 +47,35 @@ class Proposals:
     def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
         """It always looks from the start, so that nothing is passed over for good. If too many images that are
         for the Annotate tab have piled up there, the pages wait for them."""
-        databases = {each.id: each for each in list_databases(store) if each.root.is_dir()}
-        chosen = tuple(key for key in databases if not self.databases or key in self.databases)
-        selection = Selection(chosen, (State.TODO, State.PARTIAL), to_do=True, volunteer=self.volunteer)
-        selection = replace(selection, flagged=False, readable=True, proposed=None if self.propose else True)
+        chosen = [each for each in list_databases(store) if not self.databases or each.id in self.databases]
+        there = {each.id: each for each in chosen if each.root.is_dir()}
+        if there and (items := self._first(store, there, skip)):
+            return items
+        for database in chosen:
+            if database.id not in there and entries.page(store, self._open([database.id]), None, 1):
+                require_folder(database)
+        return []
+
+    def _open(self, database_ids: Iterable[int]) -> Selection:
+        return Selection(
+            tuple(database_ids),
+            (State.TODO, State.PARTIAL),
+            to_do=True,
+            volunteer=self.volunteer,
+            flagged=False,
+            readable=True,
+            proposed=None if self.propose else True,
+        )
+
+    def _first(self, store: Store, databases: Mapping[int, Database], skip: Collection[int]) -> list[Item]:
         items: list[Item] = []
         waiting: list[Entry] = []
         reached, looked = None, 0
-        while chosen and len(items) < PAGE_SIZE:
+        while len(items) < PAGE_SIZE:
             if not waiting:
                 if looked >= 2 * AHEAD:
                     return []
-                if not (found := entries.page(store, selection, reached, _CHUNK)):
+                if not (found := entries.page(store, self._open(databases), reached, _CHUNK)):
                     break
                 reached, looked = found[-1].image.id, looked + len(found)
                 waiting = [entry for entry in found if entry.image.id not in skip]

@@ -47,10 +47,9 @@ class ReviewTab(QWidget):
         self.chooser = Chooser(workspace)
         self.grid = Grid(workspace.notifier)
         self.close_up = CloseUp(workspace, self._toggle_left)
-        self.advice = Advice(workspace)
+        self.advice = Advice(workspace, "Annotate")
         self.pointer_help = POINTER_HELP
         self.commands = [*self._page_commands(), *self.close_up.commands]
-        bind(self, self.commands)
         self._hints = HintBar(self.commands)
         self._guide = label(role="muted")
         self._guide.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
@@ -58,6 +57,7 @@ class ReviewTab(QWidget):
         self._stage = QStackedWidget()
         self._stage.addWidget(self.grid)
         self._stage.addWidget(self.close_up)
+        bind(self._stage, self.commands)  # on the tab, they would take the keys of an open drop-down list
         self.renew = button("Show better proposals (G)", self.pager.renew, "primary")
         self.settings = button("Learning settings", self._show_settings, "quiet")
         for each in (self.renew, self.settings):
@@ -205,7 +205,7 @@ class ReviewTab(QWidget):
     def _message(self) -> str:
         workspace = self._workspace
         if not self._ended:
-            return self._notice
+            return self._notice or "Getting the page ready…"
         if self.pager.failure:
             return self.pager.failure
         if self.chooser.audits:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDialog, QSizePolicy, QWidget
 
 from annotator.commands import Command, bind
-from annotator.painting import paint_marks, placing, to_qimage
+from annotator.painting import lift_contrast, paint_marks, placing, to_qimage
 from annotator.widgets import STRETCH, button, caption, column, label, row
 from annotator.workspace import Workspace
 from dataset.boxes import Box, Mark
@@ -17,9 +17,11 @@ from dataset.images import load_image
 from dataset.records import Image
 from dataset.revisions import Revision, Verdict
 from dataset.team.conflicts import Conflict, conflict_of, list_conflicts
+from dataset.words import counted
 
 _MOST_VERSIONS = 4
 """Side by side. Picking one of them settles it against the rest as well."""
+_PIXELS = 1000
 
 
 class _Version(QWidget):
@@ -55,6 +57,7 @@ class ConflictDialog(QDialog):
         """The one on screen. Keys do nothing until there is one."""
         self._queue: list[Image] = []
         self._settled: list[Image] = []
+        self._skipped = 0
         self._open = True
         self.heading = label("Looking for conflicts…", "heading", wrap=True)
         self._views = [_Version() for _ in range(_MOST_VERSIONS)]
@@ -94,23 +97,28 @@ class ConflictDialog(QDialog):
             def load() -> tuple[Conflict | None, QImage | UnreadableImage]:
                 conflict = conflict_of(image, self.workspace.saver.histories([image.id])[image.id])
                 try:
-                    return conflict, to_qimage(load_image(file, 1000).pixels)
+                    return conflict, to_qimage(lift_contrast(load_image(file, _PIXELS).pixels))
                 except UnreadableImage as error:
                     return conflict, error
 
             self.workspace.tasks.fetch(id(self), load, self._show)
         else:
-            self.heading.setText(f"That was the last conflict. You settled {len(self._settled):,}.")
+            rest = f"{self._skipped:,} skipped, for another time" if self._skipped else "none is left"
+            self.heading.setText(f"{counted(len(set(self._settled)), 'conflict')} settled, and {rest}.")
 
     def _show(self, loaded: tuple[Conflict | None, QImage | UnreadableImage]) -> None:
         conflict, pixels = loaded
         if not self._open:
             return
-        if conflict is None or isinstance(pixels, UnreadableImage):
-            if isinstance(pixels, UnreadableImage):
-                self.workspace.notifier.fail(pixels)
+        if conflict is None:
+            self._go_on()
+        elif isinstance(pixels, UnreadableImage):
+            self.workspace.notifier.fail(pixels)
             self._leave()
-            return
+        else:
+            self._display(conflict, pixels)
+
+    def _display(self, conflict: Conflict, pixels: QImage) -> None:
         self.conflict = conflict
         self.heading.setText(f"{conflict.image.path}  ·  {len(self._queue):,} left")
         for index, (view, pick) in enumerate(zip(self._views, self._picks, strict=True)):
@@ -144,6 +152,10 @@ class ConflictDialog(QDialog):
         self._next()  # the same image again if a third version still differs
 
     def _leave(self) -> None:
+        self._skipped += 1
+        self._go_on()
+
+    def _go_on(self) -> None:
         del self._queue[0]
         self._next()
 

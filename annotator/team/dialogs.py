@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBox, QWidget
 
 from annotator.parts.form import Form, PathField, chosen_names, database_choice
-from annotator.parts.work import start_change, tell
+from annotator.parts.work import all_or_nothing, start_change, tell
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import choose_databases
@@ -84,10 +84,11 @@ class AskDialog(Form):
     def submit(self) -> None:
         workspace, percent = self.workspace, self.percent.value()
         databases = choose_databases(workspace.databases, chosen_names(self.database))
+        ask = partial(ask_for_opinions, workspace.store, databases, percent, workspace.author)
         start_change(
             workspace,
             "Asking for second opinions",
-            lambda progress: ask_for_opinions(workspace.store, databases, percent, workspace.author),
+            all_or_nothing(workspace.store, ask),
             lambda asked: tell(workspace, [f"Asked for a second opinion on {counted(asked, 'more image')}."]),
         )
         self.accept()
@@ -112,11 +113,12 @@ class InstructionsDialog(Form):
         lines = [line.strip().replace("\\", "/") for line in self.examples.toPlainText().splitlines()]
         named = [line.partition("/") for line in lines if line]
 
-        def save() -> None:
+        def save() -> list[str]:
             ids = tuple(find_image(store, path, database).id for database, _, path in named)
             write_instructions(store, Instructions(text, ids))
+            return ["Saved the instructions."]
 
-        self.fetch(save, self._saved)
+        self.change("Saving the instructions", save)
 
     def _read(self) -> tuple[str, list[str]]:
         text, ids = read_instructions(self.workspace.store)
@@ -128,7 +130,3 @@ class InstructionsDialog(Form):
         self.text.setPlainText(found[0])
         self.examples.setPlainText("\n".join(found[1]))
         self.action.setEnabled(True)
-
-    def _saved(self, _: None) -> None:
-        self.accept()
-        self.workspace.reload()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from annotator.parts.live_page import LivePage
 from annotator.parts.table import Table
-from annotator.parts.work import start_change, tell
+from annotator.parts.work import all_or_nothing, start_change, tell
 from annotator.team.conflict_dialog import ConflictDialog
 from annotator.team.dialogs import AskDialog, HandoutDialog, InstructionsDialog, MergeDialog
 from annotator.widgets import STRETCH, button, column, label, row
@@ -89,6 +89,6 @@ class TeamPage(LivePage):
             start_change(
                 self.workspace,
                 "Recalling",
-                lambda progress: recall(self.workspace.store, name),
+                all_or_nothing(self.workspace.store, partial(recall, self.workspace.store, name)),
                 lambda count: tell(self.workspace, [f"{count:,} of {name}'s images are back in the queue."]),
             )

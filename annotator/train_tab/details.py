@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QTabBar, QWidget
 from annotator.train_tab.plots import Curves
 from annotator.train_tab.results import Results
 from annotator.train_tab.scorer import Scorer
-from annotator.train_tab.watching import Sighting, read_log
+from annotator.train_tab.watching import Snapshot, read_log
 from annotator.train_tab.worst import Worst
 from annotator.widgets import STRETCH, button, choice, column, label, row, tooltip
 from annotator.workspace import Workspace
@@ -25,7 +25,7 @@ class Details(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._sightings: Sequence[Sighting] = ()
+        self._snapshots: Sequence[Snapshot] = ()
         self._drawn: dict[QWidget, object] = {}
         self._scorer = Scorer(workspace)
         self.curves, self.results, self.worst = Curves(), Results(), Worst(workspace)
@@ -64,8 +64,8 @@ class Details(QWidget):
     def page(self) -> QWidget:
         return self._pages[self.pages.currentIndex()]
 
-    def show_runs(self, sightings: Sequence[Sighting]) -> None:
-        self._sightings = sightings
+    def show_runs(self, snapshots: Sequence[Snapshot]) -> None:
+        self._snapshots = snapshots
         self._refresh()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -77,28 +77,28 @@ class Details(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        page, sightings = self.page, self._sightings
+        page, snapshots = self.page, self._snapshots
         self._scoring.setVisible(page in (self.results, self.worst))
         if not self.isVisible():
             return
         if page is self.log:
-            runs = [seen.run for seen in sightings[:1]]
+            runs = [seen.run for seen in snapshots[:1]]
             self._workspace.tasks.fetch(self.log, lambda: "".join(map(read_log, runs)), self._show_log)
         elif page is self.curves:
-            if self._is_new([(seen.key, seen.history, seen.active) for seen in sightings]):
-                self.curves.show_runs(sightings)
+            if self._is_new([(seen.key, seen.history, seen.active) for seen in snapshots]):
+                self.curves.show_runs(snapshots)
         else:
             self._show_scores()
 
     def _show_scores(self) -> None:
         lines, notes = self._scorer.scores(
-            self._sightings, self.split.currentData(), self.scope.currentData()
+            self._snapshots, self.split.currentData(), self.scope.currentData()
         )
         more = [f"… and {len(notes) - _MOST_NOTES} more notes."] * (len(notes) > _MOST_NOTES)
         self.notes.setText("\n".join(notes[:_MOST_NOTES] + more))
         self.notes.setToolTip(tooltip("\n".join(notes)) if more else "")
         self.notes.setVisible(bool(notes))
-        runs = [seen.run.name for seen in self._sightings]
+        runs = [seen.run.name for seen in self._snapshots]
         if not self._is_new((lines, runs)):
             return
         if self.page is self.results:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from annotator.parts.form import Form, PathField
+from annotator.parts.form import TYPING_MILLISECONDS, Form, PathField
 from annotator.parts.table import Table
 from annotator.parts.work import start
+from annotator.tasks import one_shot
 from annotator.train_tab.fields import Checklist, Tuning
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
@@ -31,7 +32,6 @@ _PROTOCOLS = (
     ("Regions: both at once, against each alone", "regions"),
     ("Sensors: within and across", "sensors"),
 )
-_TYPING_MILLISECONDS = 200
 
 
 class ExperimentForm(Form):
@@ -66,10 +66,9 @@ class ExperimentForm(Form):
         self.add("", self.eyes)
         self.body.addLayout(row(self._summary, STRETCH, self.report))
         self.body.addWidget(self.runs, 1)
-        self.resize(940, 720)
+        self.resize(940, 640)
 
-        self._timer = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self._timer.timeout.connect(self._list)
+        self._timer = one_shot(self, self._list, TYPING_MILLISECONDS)
         self.protocol.activated.connect(self._choose_protocol)
         self.name.editTextChanged.connect(self._choose_name)
         numbers_changed = (box.valueChanged for box in (self.seeds, self.tuning.epochs, self.tuning.batch))
@@ -84,6 +83,10 @@ class ExperimentForm(Form):
                 self.workspace, self._plan, self.scheduler.text().strip() or None, self.eyes.isChecked()
             )
             self.accept()
+
+    def refuse(self, error: BaseException) -> None:
+        self.while_open(self._summary.clear)()
+        super().refuse(error)
 
     def _begun(self) -> Design | None:
         return self._designs.get(self.name.currentText().strip())
@@ -154,7 +157,7 @@ class ExperimentForm(Form):
             self.action.setEnabled(True)
 
         self.problem.clear()
-        self._summary.clear()
+        self._summary.setText("Listing the runs…")
         self.runs.show_items([])
         self.fetch(plan, show)
 

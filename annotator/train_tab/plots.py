@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from annotator.parts.plot import Plot
 from annotator.theme import colours
 from annotator.train_tab.scores import Line
-from annotator.train_tab.watching import Sighting
+from annotator.train_tab.watching import Snapshot
 from annotator.widgets import column, label, row
 from dataset.boxes import Region
 from training.report import series_colour
@@ -48,22 +48,22 @@ class Curves(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-    def show_runs(self, sightings: Sequence[Sighting]) -> None:
+    def show_runs(self, snapshots: Sequence[Snapshot]) -> None:
         for plot in (self.loss, self.iou):
             plot.begin()
-        for number, seen in enumerate(sightings):
+        for number, seen in enumerate(snapshots):
             colour = series_colour(number)
             _draw(self.loss, [(point.epoch, point.loss) for point in seen.history], colour)
             for region, style in _STYLES.items():
                 points = [(point.epoch, point.iou[region]) for point in seen.history if region in point.iou]
                 _draw(self.iou, points, colour, style)
-        if any(seen.history for seen in sightings):
+        if any(seen.history for seen in snapshots):
             remark = "IoU is solid for the iris, and dashed for the periocular region."
-        elif any(seen.active for seen in sightings):
+        elif any(seen.active for seen in snapshots):
             remark = "The curves begin at the first validation."
         else:
             remark = "There are no curves to show."
-        self._legend.name([seen.run.name for seen in sightings], remark)
+        self._legend.name([seen.run.name for seen in snapshots], remark)
 
 
 def _draw(

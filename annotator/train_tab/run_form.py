@@ -8,19 +8,18 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from annotator.parts.form import PathField, region_choice
-from annotator.parts.work import start
+from annotator.parts.work import attempt
 from annotator.train_tab.fields import Checklist, DeviceChoice, Tuning, narrow
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.boxes import REGIONS, parse_regions
-from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from dataset.revisions import LABEL_STATES
 from training import jobs
 from training.catalog import MODELS, find_model
 from training.manifest import prepare_run, suggest_name
-from training.run import Run, Settings
+from training.run import Settings
 from training.runs import is_neural
 
 _ULTRALYTICS = "ultralytics:"
@@ -44,8 +43,9 @@ class RunForm(QWidget):
         self.pretrained = QCheckBox("Download a pretrained backbone")
         self.name, self.seed = QLineEdit(), QSpinBox(maximum=2**31 - 1)
         self.train = button("Train", self._submit, "primary")
-        self.problem = label(role="bad", wrap=True)
-        self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.problem, self._no_device = label(role="bad", wrap=True), label(role="warning", wrap=True)
+        for text in (self.problem, self._no_device):
+            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
         form = self._form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -60,16 +60,17 @@ class RunForm(QWidget):
         form.addRow("Seed", self.seed)
         form.addRow("Name", self.name)
         top = label("New run", "heading"), label("Databases, pooled into one model", "muted"), self.databases
-        self.setLayout(column(*top, form, self.train, self.problem, STRETCH, margin=14))
+        self.setLayout(column(*top, form, self.train, self.problem, self._no_device, STRETCH, margin=14))
 
         self.model.currentIndexChanged.connect(self._fit_model)
         self.weights.textChanged.connect(self._suggest_name)
         self.name.returnPressed.connect(self.train.click)
-        self.device.failed.connect(self.problem.setText)
+        self.device.failed.connect(self._no_device.setText)
         self.databases.offer({database.name: database.name for database in workspace.databases})
         self._fit_model()
 
     def count_labels(self) -> None:
+        self.problem.clear()  # there may be enough by now
         store, labelled = self._workspace.store, entries.Selection(states=LABEL_STATES)
         self._workspace.tasks.fetch(self, lambda: entries.tally(store, labelled, "database_id"), self._offer)
 
@@ -123,24 +124,23 @@ class RunForm(QWidget):
         name = self.name.text().strip() or suggest_name(store, settings.model)
         news: list[str] = []
 
-        def queue(progress: Progress) -> Run | OcuboxError:
-            try:
-                run = prepare_run(store, name, settings, databases, news.append)
-            except OcuboxError as error:
-                return error
-            jobs.submit(run)
-            return run
+        def queue(progress: Progress) -> None:
+            jobs.submit(prepare_run(store, name, settings, databases, news.append, progress))
 
-        def done(outcome: Run | OcuboxError) -> None:
-            if isinstance(outcome, OcuboxError):
-                self.problem.setText(str(outcome))
-                return
+        def done(_: None) -> None:
             if news:
                 self._workspace.reload()
                 self._workspace.notifier.inform("\n".join(news))
             self.name.clear()
             self._suggest_name()
-            self.queued.emit(outcome.name)
+            self.queued.emit(name)
 
         self.train.setEnabled(False)
-        start(self._workspace, f"Preparing {name}", queue, done, lambda: self.train.setEnabled(True))
+        attempt(
+            self._workspace,
+            f"Preparing {name}",
+            queue,
+            done,
+            lambda error: self.problem.setText(str(error)),
+            lambda: self.train.setEnabled(True),
+        )

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from annotator.parts.table import Table
 from annotator.theme import colours
-from annotator.train_tab.watching import Sighting
+from annotator.train_tab.watching import Snapshot
 from training.report import fraction
 from training.run import Status
 from training.runs import best_iou, regions_word
@@ -16,11 +16,11 @@ from training.runs import best_iou, regions_word
 _HEADER = ("Run", "Model", "Regions", "Validation IoU", "State")
 
 
-def _cells(sighting: Sighting) -> tuple[str, ...]:
-    settings = sighting.run.settings
+def _cells(snapshot: Snapshot) -> tuple[str, ...]:
+    settings = snapshot.run.settings
     model = settings.model + ", pretrained" * settings.pretrained + ", labelling aid" * settings.quick
     regions = regions_word(settings)
-    return sighting.run.name, model, regions, fraction(best_iou(sighting.history)), sighting.describe()
+    return snapshot.run.name, model, regions, fraction(best_iou(snapshot.history)), snapshot.describe()
 
 
 class RunList(Table):
@@ -34,21 +34,21 @@ class RunList(Table):
         self.selectionModel().selectionChanged.connect(lambda: self.chosen.emit())
 
     @property
-    def selected(self) -> list[Sighting]:
+    def selected(self) -> list[Snapshot]:
         return [
             self.items[row] for row in sorted(index.row() for index in self.selectionModel().selectedRows())
         ]
 
-    def show_runs(self, sightings: list[Sighting]) -> None:
+    def show_runs(self, snapshots: list[Snapshot]) -> None:
         """The selection stays with its runs."""
-        if isinstance(self.items, list) and [s.key for s in self.items] == [s.key for s in sightings]:
-            self.items[:] = sightings
+        if isinstance(self.items, list) and [s.key for s in self.items] == [s.key for s in snapshots]:
+            self.items[:] = snapshots
             self.viewport().update()
             return
-        names = {sighting.run.name for sighting in self.selected}
-        self.show_items(list(sightings))
-        if names.isdisjoint(sighting.run.name for sighting in sightings):
-            names = {sighting.run.name for sighting in sightings[:1]}
+        names = {snapshot.run.name for snapshot in self.selected}
+        self.show_items(list(snapshots))
+        if names.isdisjoint(snapshot.run.name for snapshot in snapshots):
+            names = {snapshot.run.name for snapshot in snapshots[:1]}
         self.select(names)
 
     def select(self, names: Collection[str]) -> None:

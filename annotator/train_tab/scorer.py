@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from annotator.parts.work import start
 from annotator.train_tab.scores import Scores, score
-from annotator.train_tab.watching import Sighting
+from annotator.train_tab.watching import Snapshot
 from annotator.workspace import Workspace
 
 _Key = tuple[tuple[str, float], str, bool]
@@ -27,10 +27,10 @@ class Scorer(QObject):
         """The old figures stay in sight until there are new ones."""
         self._current.clear()
 
-    def scores(self, sightings: Sequence[Sighting], split: str, everywhere: bool) -> Scores:
+    def scores(self, snapshots: Sequence[Snapshot], split: str, everywhere: bool) -> Scores:
         """What is known now. It begins on the rest, and `changed` follows."""
         lines, notes = [], []
-        for seen in sightings:
+        for seen in snapshots:
             key, name = (seen.key, split, everywhere), seen.run.name
             if not seen.finished:
                 notes.append(f"{name} is scored once it has finished.")
@@ -46,7 +46,7 @@ class Scorer(QObject):
                 notes += known.notes
         return Scores(lines, list(dict.fromkeys(notes)))
 
-    def _begin(self, key: _Key, seen: Sighting) -> None:
+    def _begin(self, key: _Key, seen: Snapshot) -> None:
         def ended() -> None:
             self._kept[key] = Scores([], [f"Scoring {seen.run.name} was stopped: press Score again."])
             self._busy = False

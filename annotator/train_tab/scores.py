@@ -5,10 +5,10 @@ from typing import NamedTuple
 from dataset.boxes import Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.parallel import usable_cores
 from dataset.progress import Progress
 from dataset.records import Database
 from dataset.store import Store
-from prefill.detector import usable_cores
 from training.catalog import learnable_regions
 from training.evaluation import evaluate_run
 from training.published import Figure, nearest_figure

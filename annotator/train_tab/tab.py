@@ -11,7 +11,7 @@ from annotator.commands import Command, bind
 from annotator.train_tab.run_actions import RunActions
 from annotator.train_tab.run_form import RunForm
 from annotator.train_tab.run_list import RunList
-from annotator.train_tab.watching import Sighting, look
+from annotator.train_tab.watching import Snapshot, look
 from annotator.widgets import STRETCH, button, column, label, row
 from annotator.workspace import Workspace
 from training import jobs
@@ -98,31 +98,31 @@ class TrainTab(QWidget):
             self._looking = False
             self._workspace.notifier.fail(error)
 
-        def work() -> list[Sighting]:
-            if sightings := look(self._workspace.store, before):
+        def work() -> list[Snapshot]:
+            if snapshots := look(self._workspace.store, before):
                 import_module("annotator.train_tab.details")  # pyqtgraph is too slow for the UI thread
-            return sightings
+            return snapshots
 
         if not self._looking:
             self._looking, before = True, list(self.runs.items)
             self._workspace.tasks.fetch(self, work, self._seen, failed)
 
-    def _seen(self, sightings: list[Sighting]) -> None:
+    def _seen(self, snapshots: list[Snapshot]) -> None:
         self._looking = False
         if not self._timer.isActive():
             self._timer.start()
         was_active = {seen.key for seen in self.runs.items if seen.active}
-        self.runs.show_runs(sightings)
-        if new := [seen for seen in sightings if seen.run.name == self._wanted]:
+        self.runs.show_runs(snapshots)
+        if new := [seen for seen in snapshots if seen.run.name == self._wanted]:
             self.runs.select({new[0].run.name})
             was_active.add(new[0].key)
             self._wanted = None
         self._show_selection()
-        for seen in sightings:
+        for seen in snapshots:
             if seen.key in was_active and not seen.active and not seen.run.settings.quick:
                 self._ended(seen)
 
-    def _ended(self, seen: Sighting) -> None:
+    def _ended(self, seen: Snapshot) -> None:
         """Someone who was watching its curves gets its results, and anyone else the news."""
         watched = self.isVisible() and [other.key for other in self.runs.selected] == [seen.key]
         if watched:

@@ -12,7 +12,7 @@ from training.runs import ACTIVE, describe_state, list_runs
 _LOG_BYTES = 100_000
 
 
-class Sighting(NamedTuple):
+class Snapshot(NamedTuple):
     run: Run
     state: State
     history: list[Point]
@@ -42,15 +42,15 @@ class Sighting(NamedTuple):
         return f"Queued, number {self.place}" if self.place else "Waiting for a cluster, or to be resumed"
 
 
-def look(store: Store, before: list[Sighting]) -> list[Sighting]:
+def look(store: Store, before: list[Snapshot]) -> list[Snapshot]:
     """The newest run first. A run whose state is as before is read no further."""
-    known = {sighting.key: sighting for sighting in before}
+    known = {snapshot.key: snapshot for snapshot in before}
     tickets, found = jobs.read_tickets(store.runs), {}
     for run in reversed(list_runs(store)):
         with suppress(OSError, OcuboxError):  # it is being deleted
             state, last = run.state(), known.get((run.name, run.created))
             history = last.history if last and last.state == state else run.history()
-            found[run.name] = Sighting(run, state, history, None)
+            found[run.name] = Snapshot(run, state, history, None)
     waiting = (name for name in tickets if name in found and found[name].state.status == Status.QUEUED)
     for place, name in enumerate(list(waiting), 1):
         found[name] = found[name]._replace(place=place)

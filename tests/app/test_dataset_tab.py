@@ -15,6 +15,7 @@ from dataset.boxes import Origin, Region
 from dataset.databases import list_databases
 from dataset.releases import list_releases
 from dataset.revisions import Verdict
+from dataset.splits import split
 from tests.app.driving import settle
 from tests.formats.support import HEADER, boxes, write
 from tests.support import add_images, eye, say, write_image
@@ -268,3 +269,16 @@ def test_backing_up_and_the_team_page(lead, store):
     lead.run("Back up now")
     assert any(file.name in lead.window.notifier.text for file in list_backups(store.folder))
     assert len(lead.page("Team").volunteers.items) == 2
+
+
+def test_cancel_leaves_a_split_unmade(qtbot, window, store, images, monkeypatch):
+    def split_and_cancel(*arguments):
+        report = split(*arguments)
+        window.workspace.tasks.running[-1].cancel()
+        return report
+
+    monkeypatch.setattr("annotator.dataset_tab.project_dialogs.split", split_and_cancel)
+    lead = Lead(qtbot, window)
+    lead.click("Split…")
+    assert lead.click("Split").action.isEnabled()
+    assert not any(entry.image.split for entry in entries.iterate(store))

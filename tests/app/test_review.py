@@ -259,3 +259,17 @@ def test_annotate_says_when_pages_are_ready(desk, window, qtbot):
     desk.key("R")
     desk.key("Return")
     assert desk.done() == ids(desk.images)
+
+
+def test_an_unplugged_drive_is_named_where_the_page_would_be(desk):
+    desk.database.root.rename(desk.database.root.with_name("gone"))
+    assert f"{desk.database.root} is not there" in desk.open().grid.message
+
+
+def test_the_arrow_keys_work_in_an_open_list(qtbot, desk):
+    kind = desk.open().chooser.kind
+    kind.showPopup()
+    QTest.keyClick(kind.view(), Qt.Key.Key_Down)
+    QTest.keyClick(kind.view(), Qt.Key.Key_Return)
+    desk.wait()
+    assert kind.currentText() == VOLUNTEER and not desk.done()

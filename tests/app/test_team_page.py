@@ -89,3 +89,4 @@ def test_one_key_settles_each_conflict(qtbot, window, page, store, images):
     press("A", None)
     first, second, third = (entry_of(store, image) for image in images)
     assert (first.marks, second.state, third.marks[0].box) == (WIDER, State.CONFLICT, (24, 16, 48, 32))
+    assert dialog.heading.text().startswith("2 conflicts settled, and 1 skipped")

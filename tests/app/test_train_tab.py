@@ -13,7 +13,7 @@ from tests.jobs.support import add_discs, finished_run
 from tests.support import say
 from training import jobs
 from training.manifest import prepare_run
-from training.run import Run, Settings, State, Status
+from training.run import Point, Run, Settings, State, Status
 from training.worker import work
 
 PATIENCE = 240_000
@@ -161,3 +161,14 @@ def test_an_experiment_is_listed_started_and_reported(qtbot, window, store, tab,
     qtbot.waitUntil(again.action.isEnabled, timeout=PATIENCE)
     assert again.action.text() == "Go on" and again.report.isVisible()
     assert again.runs.items[0][-1].startswith("Finished")
+
+
+def test_the_curves_axis_gives_iou_as_a_fraction(qtbot, store, labelled, tab):
+    run = guessed(store, labelled, "run")
+    run.set_history(Point(epoch, epoch, 0.5, {"iris": 0.8 + epoch / 100}) for epoch in (1, 2))
+    qtbot.waitUntil(lambda: any(seen.history for seen in tab.runs.selected), timeout=PATIENCE)
+    tab.details.turn_to(tab.details.curves)
+    for _ in range(2):  # pyqtgraph scales by the range of what was drawn before
+        tab.details.curves.show_runs(tab.runs.selected)
+        tab.details.curves.grab()
+    assert tab.details.curves.iou.getAxis("left").autoSIPrefixScale == 1
