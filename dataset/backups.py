@@ -7,10 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dataset.files import replacing
-from dataset.store import STORE_FILE, Store, sqlite_failure
+from dataset.markers import STORE_FILE
+from dataset.progress import Progress, quiet
+from dataset.store import Store, sqlite_failure
 
 EVERY_SECONDS = 1800
 _KEEP_LATEST, _KEEP_DAYS = 5, 7
+_PAGES = 5000
 
 
 def backup_folder(project: Path) -> Path:
@@ -34,7 +37,7 @@ def is_sound(file: Path) -> bool:
         raise sqlite_failure(file.parent, error.sqlite_errorname, str(error)) from error
 
 
-def back_up(store: Store, reason: str) -> Path | None:
+def back_up(store: Store, reason: str, progress: Progress = quiet) -> Path | None:
     """Copy the store while others go on using it. A damaged store never pushes out a good backup."""
     if store.on_server:
         return None
@@ -46,7 +49,12 @@ def back_up(store: Store, reason: str) -> Path | None:
             closing(sqlite3.connect(aside)) as copy,
         ):
             copy.execute("PRAGMA journal_mode = OFF")
-            source.backup(copy)
+            source.executescript("BEGIN; SELECT * FROM alembic_version;")  # or each write would restart it
+            source.backup(
+                copy,
+                pages=_PAGES,
+                progress=lambda _, left, total: progress("Backing up", total - left, total),
+            )
             if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite_failure(store.folder, "SQLITE_CORRUPT", verdict.splitlines()[-1])
     except sqlite3.Error as error:

@@ -1,6 +1,5 @@
 """The databases of a project."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ from dataset.records import Database
 from dataset.schema import databases
 from dataset.store import Store
 from dataset.team.link import read_link, write_link
+from dataset.words import NOT_IN_NAMES
 
-_NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]')  # a name becomes a folder in exports, on any system
 _DATABASES = select(*(databases.c[name] for name in Database._fields)).order_by(databases.c.id)
 
 
@@ -70,7 +69,8 @@ def update_database(store: Store, database: Database, **changes: Any) -> Databas
 
 
 def usable_name(text: str) -> str:
-    return _NOT_IN_NAMES.sub("-", text)[:80].strip(" .")
+    """A database's name becomes a folder in exports."""
+    return NOT_IN_NAMES.sub("-", text)[:80].strip(" .")
 
 
 def portable_path(store: Store, path: Path) -> str:

@@ -19,6 +19,12 @@ class UnreadableImage(OcuboxError):
         return f"Cannot read {self.path}: {self.reason}."
 
 
+class ChangedImage(UnreadableImage):
+    def __init__(self, path: object) -> None:
+        super().__init__(path, "it has changed, so add its folder again")
+        self.args = (path,)  # what it is made from again, after a journey between processes
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Refuse a feature whose optional packages are missing, without importing them."""
     if not all(find_spec(module) for module in modules):

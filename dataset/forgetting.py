@@ -1,7 +1,7 @@
 """Erasing a subject who has withdrawn consent."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from dataset import outbox
 from dataset.backups import backup_folder, is_sound
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.markers import STORE_FILE
+from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database
 from dataset.schema import forgotten, images, released, releases, revisions
-from dataset.store import STORE_FILE, Store, batches, sqlite_engine
+from dataset.store import Store, batches, sqlite_engine
 from dataset.words import spellings
 
 
@@ -38,9 +40,7 @@ class Forgotten:
             self.digests = set(connection.scalars(select(forgotten.c.digest)))
 
     def covers(self, database: Database, subject: str | None, image_hash: str) -> bool:
-        return bool(self.digests) and not self.digests.isdisjoint(
-            _digests(database.id, subject, [image_hash])
-        )
+        return bool(self.digests) and _covers(self.digests, database.id, subject, image_hash)
 
 
 def find_subject(store: Store, subject: str, database: str | None = None) -> Erasure:
@@ -55,19 +55,20 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
     raise OcuboxError(f"There is no subject '{subject}' in {where}; give it as the paths have it, zeros too.")
 
 
-def forget(store: Store, erasure: Erasure) -> None:
+def forget(store: Store, erasure: Erasure, progress: Progress = quiet) -> None:
     """Image files, exports, hand-outs and runs are not touched."""
-    digests = set(_digests(0, None, erasure.hashes))
-    for database_id in erasure.database_ids:
-        for subject in spellings(erasure.subject):
-            digests.update(_digests(database_id, subject, ()))
-    _erase_everywhere(store, digests)
+    digests = set(map(_image_digest, erasure.hashes)) | {
+        _subject_digest(database_id, subject)
+        for database_id in erasure.database_ids
+        for subject in spellings(erasure.subject)
+    }
+    _erase_everywhere(store, digests, progress)
 
 
 def forget_again(store: Store, digests: set[str]) -> None:
     """Erase whoever another copy of the store has forgotten, if this one has not."""
     if digests - Forgotten(store).digests:
-        _erase_everywhere(store, digests)
+        _erase_everywhere(store, digests, quiet)
 
 
 def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
@@ -110,11 +111,12 @@ def _copies(store: Store) -> list[Path]:
     return sorted(backup_folder(store.folder).glob("[!.]*.sqlite"), reverse=True)
 
 
-def _erase_everywhere(store: Store, digests: set[str]) -> None:
+def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> None:
     """From the copies first and the store last, so that a stopped call can be made again. A copy that is damaged
     or unfinished cannot be edited, so it goes whole."""
     outbox.deliver(store)
-    for file in _copies(store):
+    copies = _copies(store)
+    for file in tracked(copies, progress, "Erasing", len(copies) + 1):
         if is_sound(file):
             with Store(store.folder, sqlite_engine(file)) as copy:
                 _erase(copy, digests)
@@ -130,11 +132,7 @@ def _erase(store: Store, digests: set[str]) -> None:
     with store.write() as connection:
         for table in (images, released):
             rows = connection.execute(select(table.c.id, table.c.database_id, table.c.subject, table.c.hash))
-            theirs = {
-                image_id
-                for image_id, database_id, subject, image_hash in rows
-                if not digests.isdisjoint(_digests(database_id, subject, [image_hash]))
-            }
+            theirs = [row[0] for part in rows.partitions(5000) for row in part if _covers(digests, *row[1:])]
             for batch in batches(theirs):
                 connection.execute(delete(table).where(table.c.id.in_(batch)))
         if new := digests - Forgotten(store).digests:
@@ -142,9 +140,20 @@ def _erase(store: Store, digests: set[str]) -> None:
     store.compact()
 
 
-def _digests(database_id: int, subject: str | None, hashes: Iterable[str]) -> Iterator[str]:
-    facts = [
-        subject and f"subject {database_id} {subject}",
-        *(f"image {digest}" for digest in hashes if digest),
-    ]
-    return (hashlib.sha256(fact.encode()).hexdigest() for fact in facts if fact)
+def _covers(digests: set[str], database_id: int, subject: str | None, image_hash: str) -> bool:
+    if subject and _subject_digest(database_id, subject) in digests:
+        return True
+    return bool(image_hash) and _image_digest(image_hash) in digests
+
+
+@lru_cache(maxsize=1)  # a subject's images mostly follow each other
+def _subject_digest(database_id: int, subject: str) -> str:
+    return _digest(f"subject {database_id} {subject}")
+
+
+def _image_digest(image_hash: str) -> str:
+    return _digest(f"image {image_hash}")
+
+
+def _digest(fact: str) -> str:
+    return hashlib.sha256(fact.encode()).hexdigest()

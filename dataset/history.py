@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from dataset.boxes import Mark
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.listing import IMAGES
 from dataset.records import Image
 from dataset.revisions import LABEL_VERDICTS, Revision, Verdict, in_force
 from dataset.schema import images
@@ -25,7 +24,7 @@ class Step(NamedTuple):
 
 def find_image(store: Store, path: str, database: str | None = None) -> Image:
     names = {known.id: known.name for known in list_databases(store, [database] if database else [])}
-    query = select(*(images.c[name] for name in Image._fields)).where(images.c.database_id.in_(names))
+    query = IMAGES.where(images.c.database_id.in_(names))
     with store.read() as connection:
         named = images.c.path.in_(spellings(path.replace("\\", "/")))
         found = [Image(*row) for row in connection.execute(query.where(named))]

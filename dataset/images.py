@@ -1,6 +1,9 @@
 """The one image loader. Pixels come out upright and 8-bit, whatever the file holds."""
 
 import io
+import logging
+import os
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +14,7 @@ from PIL import ExifTags, Image
 
 from dataset.boxes import Size
 from dataset.errors import UnreadableImage
+from dataset.records import MISSING
 
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 500_000_000
@@ -24,7 +28,10 @@ _REDUCTIONS = {
 }
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, with a plainer message
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures become UnreadableImage
+# The decoders' own complaints name no file. Those that matter become UnreadableImage.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+logging.getLogger("PIL").setLevel(logging.CRITICAL)
 
 
 class Picture(NamedTuple):
@@ -40,9 +47,13 @@ class _Header(NamedTuple):
 
 
 def load_image(path: Path, at_least: int | None = None, grey: bool = False) -> Picture:
-    """Decode an image. With `at_least`, a JPEG may come at a fraction of its size, which is much faster,
-    as long as its longer side keeps that many pixels."""
-    data = _read(path)
+    """With `at_least`, a JPEG may come at a fraction of its size, which is much faster, as long as its longer
+    side keeps that many pixels."""
+    return decode_image(path, read_image(path), at_least, grey)
+
+
+def decode_image(path: Path | str, data: bytes, at_least: int | None = None, grey: bool = False) -> Picture:
+    """`load_image` for a file that has been read."""
     header = _header(path, data)
     flags = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR
     if header.format not in ("JPEG", "MPO"):
@@ -52,31 +63,36 @@ def load_image(path: Path, at_least: int | None = None, grey: bool = False) -> P
     return Picture(_to_bytes(_decode(path, data, flags)), header.size)
 
 
-def inspect_image(path: Path) -> tuple[Size, str]:
+def inspect_image(path: Path | str) -> tuple[Size, str]:
     """The upright size and content hash. It decodes only files whose last bytes do not show them whole."""
-    data = _read(path)
+    data = read_image(path)
     header = _header(path, data)
     if header.format not in _ENDINGS or not data.endswith(_ENDINGS[header.format]):
         _decode(path, data, cv2.IMREAD_UNCHANGED)
-    return header.size, xxhash.xxh3_128_hexdigest(data)
+    return header.size, content_hash(data)
+
+
+def content_hash(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
 
 
 def encode_image(pixels: np.ndarray, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, pixels)[1].tobytes()
 
 
-def _read(path: Path) -> bytes:
+def read_image(path: Path | str) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UnreadableImage(path, f"the file is larger than the limit of {MAX_BYTES // 10**6} MB")
-        return path.read_bytes()
+        with io.FileIO(path) as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise UnreadableImage(path, f"the file is larger than the limit of {MAX_BYTES // 10**6} MB")
+            return file.readall()
     except FileNotFoundError:
-        raise UnreadableImage(path, "the file is missing") from None
+        raise UnreadableImage(path, MISSING) from None
     except OSError as error:
         raise UnreadableImage(path, str(error.strerror).lower()) from None
 
 
-def _header(path: Path, data: bytes) -> _Header:
+def _header(path: Path | str, data: bytes) -> _Header:
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         # Pillow gives a TIFF's size upright already, and would decode a whole PNG to look for late EXIF.
@@ -90,7 +106,7 @@ def _header(path: Path, data: bytes) -> _Header:
     return _Header(image.format or "", (height, width) if orientation in (5, 6, 7, 8) else (width, height))
 
 
-def _decode(path: Path, data: bytes, flags: int) -> np.ndarray:
+def _decode(path: Path | str, data: bytes, flags: int) -> np.ndarray:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if pixels is None:
         raise UnreadableImage(path, "the file is cut off or damaged")

@@ -1,5 +1,6 @@
 """Reading the facts of many image files. It runs in worker processes, so it imports no store."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +17,10 @@ class FileFacts(NamedTuple):
     stamp: str
 
 
-def stamp_of(file: Path) -> str:
+def stamp_of(file: str) -> str:
     """Changes when the file is written, or another takes its name. Empty if it cannot be reached."""
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 - making a Path takes longer than this does
     except OSError:
         return ""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
@@ -31,10 +32,10 @@ def storable(path: str) -> str:
 
 
 def inspect_files(root: Path, paths: list[str]) -> list[FileFacts]:
-    return [_inspect(root / path, path) for path in paths]
+    return [_inspect(f"{root}/{path}", path) for path in paths]
 
 
-def _inspect(file: Path, path: str) -> FileFacts:
+def _inspect(file: str, path: str) -> FileFacts:
     stamp = stamp_of(file)
     if storable(path) != path:
         return FileFacts(storable(path), 0, 0, "", "its name is not valid Unicode, so rename it", stamp)

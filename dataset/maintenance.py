@@ -7,7 +7,8 @@ from pathlib import Path
 from sqlalchemy import delete, distinct, func, select
 
 from dataset import backups, schema
-from dataset.adding import AddReport, add_folder, sample_paths
+from dataset.add_report import AddReport
+from dataset.adding import add_folder, sample_paths
 from dataset.databases import list_databases, update_database
 from dataset.entries import Selection, count, page
 from dataset.errors import OcuboxError

@@ -6,22 +6,33 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ALONE, _MOST_WORKERS, _THREADS = 4, 8, 4
 
-def map_chunks(work: Callable[[T], R], chunks: Iterable[T], alone: int = 4) -> Iterator[R]:
-    """`work` on each chunk, in order. The first `alone` chunks are done here, so that small jobs start no
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_chunks(work: Callable[[T], R], chunks: Iterable[T]) -> Iterator[R]:
+    """`work` on each chunk, in order. The first few chunks are done here, so that small jobs start no
     processes and large ones give their first results at once."""
     remaining = iter(chunks)
-    yield from map(work, islice(remaining, alone))
-    workers = min(os.cpu_count() or 1, 8)
+    yield from map(work, islice(remaining, _ALONE))
+    workers = min(usable_cores(), _MOST_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
     yield from map_ahead(pool, work, remaining, 2 * workers)
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`work` on each item, in order, where it leaves Python's lock free, as decoders do."""
+    return map_ahead(ThreadPoolExecutor(_THREADS), work, items, 4 * _THREADS)
 
 
 def map_ahead(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:

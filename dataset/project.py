@@ -12,8 +12,9 @@ from sqlalchemy import inspect
 from dataset import backups, migrations, outbox
 from dataset.errors import OcuboxError
 from dataset.files import replacing
-from dataset.store import STORE_FILE, Store, StoreError, server_engine, sqlite_engine
-from dataset.team.link import LINK_FILE, read_link
+from dataset.markers import LINK_FILE, STORE_FILE
+from dataset.store import Store, StoreError, server_engine, sqlite_engine
+from dataset.team.link import read_link
 
 _MACHINE_FILE = "last-opened-on.txt"
 

@@ -1,16 +1,21 @@
 """Frozen sets of labels and split."""
 
+import heapq
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Row, delete, func, insert, literal, select
 
 from dataset.boxes import REGIONS, Region, boxes_of
+from dataset.contents import Contents, current_contents
 from dataset.databases import choose_databases, list_databases
-from dataset.entries import LABEL_COLUMNS, Selection, iterate, label_entry
+from dataset.entries import LABEL_COLUMNS, Selection, label_entry
 from dataset.errors import OcuboxError
+from dataset.listing import pages
 from dataset.records import Database, Entry
 from dataset.revisions import LABEL_STATES
 from dataset.schema import images, released, releases
@@ -71,32 +76,42 @@ def delete_release(store: Store, name: str) -> None:
         connection.execute(delete(releases).where(releases.c.id == _find(store, name).id))
 
 
+def frozen_contents(store: Store, name: str, databases: Sequence[str] = ()) -> Contents:
+    """A release's databases, named or all, and their labelled images."""
+    release = _find(store, name)
+    roots = {database.id: database.root for database in list_databases(store)}
+    frozen = [
+        Database(
+            then["id"],
+            then["name"],
+            roots.get(then["id"], Path(then["root"])),
+            tuple(map(Region, then["regions"])),
+        )
+        for then in release.databases
+    ]
+    chosen = choose_databases(frozen, databases)
+    ours = (released.c.release_id == release.id) & released.c.database_id.in_([db.id for db in chosen])
+    query = select(*(released.c[column] for column in LABEL_COLUMNS)).where(ours)
+
+    def entries() -> Iterator[Entry]:
+        return map(label_entry, chain.from_iterable(pages(store, query, released.c.id)))
+
+    return Contents(store, chosen, released, ours, entries)
+
+
 def release_contents(
-    store: Store, name: str | None, databases: Iterable[str] = ()
+    store: Store, name: str | None, databases: Sequence[str] = ()
 ) -> tuple[list[Database], list[Entry]]:
     """The databases, named or all, and their labelled images, as they were. With no name, as they are now."""
-    with store.read() as connection:
-        if name is None:
-            chosen = list_databases(store, databases)
-            selection = Selection(tuple(database.id for database in chosen), LABEL_STATES)
-            return chosen, list(iterate(store, selection))
-        release = _find(store, name)
-        roots = {database.id: database.root for database in list_databases(store)}
-        frozen = [
-            Database(
-                then["id"],
-                then["name"],
-                roots.get(then["id"], Path(then["root"])),
-                tuple(map(Region, then["regions"])),
-            )
-            for then in release.databases
-        ]
-        chosen = choose_databases(frozen, databases)
-        query = select(*(released.c[column] for column in LABEL_COLUMNS)).where(
-            released.c.release_id == release.id,
-            released.c.database_id.in_([database.id for database in chosen]),
-        )
-        return chosen, [label_entry(row) for row in connection.execute(query.order_by(released.c.id))]
+    with store.read():
+        contents = _labelled(store, name, databases)
+        return contents.databases, list(contents.entries())
+
+
+def _labelled(store: Store, name: str | None, databases: Sequence[str] = ()) -> Contents:
+    if name is None:
+        return current_contents(store, databases, LABEL_STATES)
+    return frozen_contents(store, name, databases)
 
 
 def moved_since(store: Store, name: str) -> dict[int, str]:
@@ -109,23 +124,27 @@ def moved_since(store: Store, name: str) -> dict[int, str]:
 
 def compare_releases(store: Store, first: str, second: str | None = None) -> list[Difference]:
     """What changed from one release to another, or to the labels as they are now."""
-    with store.read():
-        (old_databases, old), (new_databases, new) = (
-            release_contents(store, name) for name in (first, second)
-        )
-    names = {database.id: database.name for database in old_databases + new_databases}
-    before, after = ({entry.image.id: entry for entry in found} for found in (old, new))
     differences = []
-    for image_id in sorted(before.keys() | after.keys()):
-        image = (after.get(image_id) or before[image_id]).image
-        for change in _changes(before.get(image_id), after.get(image_id)):
-            differences.append(Difference(image_id, names[image.database_id], image.path, change))
+    with store.read():
+        old, new = _labelled(store, first), _labelled(store, second)
+        names = {database.id: database.name for database in old.databases + new.databases}
+        sides = (
+            ((entry.image.id, 0, entry) for entry in old.entries()),
+            ((entry.image.id, 1, entry) for entry in new.entries()),
+        )
+        for image_id, found in groupby(heapq.merge(*sides), itemgetter(0)):
+            versions = {side: entry for _, side, entry in found}
+            image = versions[max(versions)].image
+            for change in _changes(versions.get(0), versions.get(1)):
+                differences.append(Difference(image_id, names[image.database_id], image.path, change))
     return differences
 
 
 def _changes(old: Entry | None, new: Entry | None) -> list[str]:
     if old is None or new is None:
         return ["added" if new else "removed"]
+    if old[:4] == new[:4]:  # the image and its label
+        return []
     facts = {region.value: (_describe(old, region), _describe(new, region)) for region in REGIONS}
     facts |= {key: (getattr(old.image, key), getattr(new.image, key)) for key in ("split", "subject", "path")}
     changes = [

@@ -14,10 +14,11 @@ from dataset.backups import backup_folder, is_sound, list_backups
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.forgetting import forget_again
+from dataset.markers import LINK_FILE, STORE_FILE
 from dataset.project import open_project, refuse_if_open
 from dataset.revisions import Revision, heads
-from dataset.store import STORE_FILE, Store
-from dataset.team.link import LINK_FILE
+from dataset.store import Store
+from dataset.words import counted
 
 
 class Restored(NamedTuple):
@@ -28,6 +29,19 @@ class Restored(NamedTuple):
     """Revisions newer than the backup that could still be read from it."""
     left_out: int = 0
     """Those that could be read, though their images could not."""
+    read_all: bool = True
+    """False if damage kept some of its revisions from being read."""
+
+    def summary(self) -> list[str]:
+        rescued = f", with {counted(self.rescued, 'later edit')} rescued" if self.rescued else ""
+        lines = [f"Restored {self.backup.name}{rescued}."]
+        if not self.read_all:
+            lines.append("The store could not be read in full, so edits made since that backup may be lost.")
+        if self.left_out:
+            lines.append(f"Left out {counted(self.left_out, 'edit')} whose images' records cannot be read.")
+        if self.replaced.exists():
+            lines.append(f"The store that it replaces is kept as {self.replaced}.")
+        return lines
 
 
 def restore(project: Path, name: str | None = None) -> Restored:
@@ -84,8 +98,8 @@ def _readable(damaged: sqlite3.Connection, table: str, after: int = 0) -> list[s
     return [found[place] for place in sorted(found)]
 
 
-def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int]:
-    """How many revisions were rescued, and how many were left out."""
+def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int, bool]:
+    """How many revisions were rescued, how many were left out, and whether those are all."""
     new_images = _rescue_images(store, damaged)
     found: list[Revision] = []
     for row in _readable(damaged, "revisions"):
@@ -103,7 +117,15 @@ def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int]:
             new.append(revision)
     rescued = labels.append(store, new)
     labels.refresh(store, new_images)
-    return rescued, sum(revision.image_id not in known for revision in found)
+    return rescued, sum(revision.image_id not in known for revision in found), len(found) == _size(damaged)
+
+
+def _size(damaged: sqlite3.Connection) -> int | None:
+    """How many revisions it has, if all of them can be reached."""
+    try:
+        return damaged.execute("SELECT count(note) FROM revisions").fetchone()[0]
+    except sqlite3.Error:
+        return None
 
 
 def _rescue_images(store: Store, damaged: sqlite3.Connection) -> list[int]:

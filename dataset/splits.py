@@ -5,15 +5,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import select, update
 
 from dataset import backups
+from dataset.connecting import connect, sharing
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
-from dataset.groups import connect
 from dataset.records import Database, Split
 from dataset.revisions import LABEL_STATES
 from dataset.schema import images
@@ -115,11 +114,10 @@ def split(
 
 
 def _groups(items: list[_Item], by_subject: bool) -> list[list[_Item]]:
-    same_file = ((index, item.hash) for index, item in enumerate(items))
-    same_person = (
-        (n, (item.database_id, item.subject)) for n, item in enumerate(items) if by_subject and item.subject
-    )
-    return [[items[index] for index in group] for group in connect(len(items), chain(same_file, same_person))]
+    links = [sharing(item.hash for item in items)]
+    if by_subject:
+        links.append(sharing((item.database_id, item.subject) if item.subject else None for item in items))
+    return [[items[index] for index in group] for group in connect(len(items), links)]
 
 
 def _assign(

@@ -1,6 +1,10 @@
 """Wording that messages share, and the ways in which one name can be written."""
 
+import re
 from unicodedata import normalize
+
+NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+"""What some system forbids in the name of a file."""
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,17 +1,18 @@
 """Which images go into an export, and why the others do not."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
 
 from dataset.boxes import REGIONS, Mark, Region
+from dataset.contents import Contents
 from dataset.proposals import offered
 from dataset.records import Database, Entry, Proposal
 from dataset.revisions import LABEL_STATES, State
 from exports.items import Item
 from exports.naming import copy_name, qualified, stems_of
-from exports.options import ExportOptions
+from exports.options import FILE_FOR_EACH_IMAGE, ExportOptions
 
 EXHAUSTIVE = ("coco", "voc", "yolo")
 """In these formats, whatever has no box is background."""
@@ -26,59 +27,57 @@ _NOT_LABELS = {
 }
 
 
-class Choice(NamedTuple):
-    items: list[Item]
-    regions: dict[int, tuple[Region, ...]]
-    """Those that are part of each database, by its id."""
-    left_out: Counter[str]
-    """By reason."""
-    drafted: int
+@dataclass
+class Tally:
+    boxes: int = 0
+    negatives: int = 0
+    proposals: int = 0
+    drafted: int = 0
     """Images with unconfirmed edits, which no export holds."""
+    splits: Counter[str | None] = field(default_factory=Counter)
+    """The images that go out."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """By reason."""
 
 
-def choose(
-    databases: Mapping[int, Database],
-    entries: Sequence[Entry],
-    moved: Mapping[int, str],
-    options: ExportOptions,
-) -> Choice:
-    regions = _regions_in_use(databases, entries, options.regions)
-    needs_files = options.images or options.format == "crops"
-    # Stems depend on every image, so that they stay the same as more are labelled, and from split to split.
-    named = needs_files or options.format in ("voc", "yolo")
-    stems = stems_of([entry.image for entry in entries], databases) if named else defaultdict(str)
-    items, drafted = [], 0
-    left_out: Counter[str] = Counter()
-    for entry in entries:
-        image = entry.image
-        if options.splits and image.split not in options.splits:
-            continue
-        drafted += entry.drafted
-        database = databases[image.database_id]
-        content = _content(entry, database, regions[database.id], options)
-        if image.problem and (needs_files or not image.width):
-            left_out["whose file is missing or cannot be read"] += 1
-        elif isinstance(content, str):
-            left_out[content] += 1
-        elif options.format == "crops" and not content[0]:
-            left_out["with no box to crop"] += 1
-        else:
-            stem = stems[image.id]
-            file_name = copy_name(image, stem) if options.images else qualified(image, databases)
-            items.append(Item(image, database, *content, stem, file_name, moved.get(image.id, image.path)))
-    return Choice(items, regions, left_out, drafted)
+class Choice:
+    def __init__(self, contents: Contents, moved: Mapping[int, str], options: ExportOptions) -> None:
+        self._moved, self._options = moved, options
+        self._databases = {database.id: database for database in contents.databases}
+        self.regions = {
+            database.id: tuple(region for region in options.regions if contents.has_box(database, region))
+            for database in contents.databases
+        }
+        """Those that are part of each database, by its id."""
+        # Stems depend on every image, so that they stay the same as more are labelled, and from split to split.
+        named = options.reads_images or options.format in FILE_FOR_EACH_IMAGE
+        self._stems = stems_of(contents.places(), self._databases) if named else {}
 
-
-def _regions_in_use(
-    databases: Mapping[int, Database], entries: Sequence[Entry], wanted: Sequence[Region]
-) -> dict[int, tuple[Region, ...]]:
-    used = {
-        (entry.image.database_id, mark.region)
-        for entry in entries
-        if entry.state in LABEL_STATES
-        for mark in entry.marks
-    }
-    return {i: tuple(region for region in wanted if (i, region) in used) for i in databases}
+    def items(self, entries: Iterable[Entry], tally: Tally) -> Iterator[Item]:
+        """Those that go out. Each entry is counted in the tally as it passes."""
+        options, databases = self._options, self._databases
+        for entry in entries:
+            image = entry.image
+            if options.splits and image.split not in options.splits:
+                continue
+            tally.drafted += entry.drafted
+            database = databases[image.database_id]
+            content = _content(entry, database, self.regions[database.id], options)
+            if image.problem and (options.reads_images or not image.width):
+                tally.left_out["whose file is missing or cannot be read"] += 1
+            elif isinstance(content, str):
+                tally.left_out[content] += 1
+            elif options.format == "crops" and not content[0]:
+                tally.left_out["with no box to crop"] += 1
+            else:
+                marks, regions, proposal = content
+                tally.splits[image.split] += 1
+                tally.boxes += len(marks)
+                tally.proposals += proposal is not None
+                tally.negatives += not marks and proposal is None
+                stem, found_at = self._stems.get(image.id, ""), self._moved.get(image.id, image.path)
+                file_name = copy_name(image, stem) if options.images else qualified(image, databases)
+                yield Item(image, database, marks, regions, proposal, stem, file_name, found_at)
 
 
 def _content(

@@ -1,7 +1,7 @@
 """Turning what files say about an image into boxes of its regions, in its pixels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dataset.boxes import REGIONS, Box, Mark, Origin, Region, snap
@@ -24,45 +24,58 @@ class Claims(NamedTuple):
     """For the subject and split. All three are by image id."""
 
 
-def gather(
-    found: Mapping[int, Sequence[Statement]],
-    images: Mapping[int, Image],
-    options: ImportOptions,
-    report: ImportReport,
-) -> Claims:
+class Gatherer:
     """Files speak for an image's region if they give it a box. One that lists an image with no box at all says
     that it lacks the regions which the import holds for that database: iris labels say nothing of perioculars."""
-    classes = report.classes = Classes(options.classes)
-    claims = Claims({}, {}, {})
-    held: dict[int, set[Region]] = defaultdict(set)
-    empty = []
-    for image_id, statements in found.items():
-        image, said, fitting = images[image_id], [], None
-        for statement in statements:
-            if not _fits(statement, image, report):
+
+    def __init__(self, options: ImportOptions, report: ImportReport) -> None:
+        self._skip_empty, self._report = options.skip_empty, report
+        self._classes = report.classes = Classes(options.classes)
+        self._held: dict[int, set[Region]] = defaultdict(set)
+        self.empty: list[int] = []
+        """The ids of the images that are listed with no box. Their claims wait until all others are gathered."""
+        self.found_images = self.found_boxes = False
+
+    def gather(self, found: Iterable[tuple[Image, Sequence[Statement]]]) -> Claims:
+        claims, classes, report = Claims({}, {}, {}), self._classes, self._report
+        for image, statements in found:
+            said, fitting = [], None
+            for statement in statements:
+                if not _fits(statement, image, report):
+                    continue
+                fitting = fitting or statement
+                if statement.is_proposal:
+                    claims.proposals[image.id] = _proposal(statement, image, classes, report)
+                elif statement.speaks_of_boxes:
+                    said.append((statement, _claim(statement, image, classes, report)))
+            claim = said[0][1] if len(said) == 1 else _join(said, report)
+            if claim is None or not fitting:
                 continue
-            fitting = fitting or statement
-            if statement.is_proposal:
-                claims.proposals[image_id] = _proposal(statement, image, classes, report)
-            elif statement.speaks_of_boxes:
-                said.append((statement, _claim(statement, image, classes, report)))
-        claim = said[0][1] if len(said) == 1 else _join(said, report)
-        if claim is None or not fitting:
-            continue
-        claims.facts[image_id] = fitting
-        if any(claim.values()):
-            held[image.database_id].update(claim)
-            claims.labels[image_id] = claim
-        elif said and (options.skip_empty or any(statement.shapes for statement, _ in said)):
-            report.silent += 1
-        elif claim:
-            claims.labels[image_id] = claim
-        elif any(statement.only_class is None for statement, _ in said):
-            empty.append(image)
-    anywhere = set().union(*held.values()) or REGIONS
-    for image in empty:
-        claims.labels[image.id] = {region: [] for region in held[image.database_id] or anywhere}
-    return claims
+            claims.facts[image.id] = fitting
+            if has_boxes(claim):
+                self._held[image.database_id].update(claim)
+                claims.labels[image.id] = claim
+            elif said and (self._skip_empty or any(statement.shapes for statement, _ in said)):
+                report.silent += 1
+            elif claim:
+                claims.labels[image.id] = claim
+            elif any(statement.only_class is None for statement, _ in said):
+                self.empty.append(image.id)
+        self.found_images |= bool(claims.facts)
+        self.found_boxes |= bool(self._held) or any(proposal.marks for proposal in claims.proposals.values())
+        return claims
+
+    def negatives(self, images: Iterable[Image]) -> dict[int, Claim]:
+        """The claims of `empty` images."""
+        anywhere = set().union(*self._held.values()) or REGIONS
+        return {
+            image.id: {region: [] for region in self._held.get(image.database_id, anywhere)}
+            for image in images
+        }
+
+
+def has_boxes(claim: Claim) -> bool:
+    return any(claim.values())
 
 
 def _fits(statement: Statement, image: Image, report: ImportReport) -> bool:

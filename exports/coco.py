@@ -3,20 +3,23 @@ results that was made from one export fits every other."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from dataset.boxes import REGIONS, Region
+from dataset.boxes import REGIONS, Mark, Region
 from exports.items import Files, Item
+from exports.long_json import LongJson, long_document
 from exports.sources import MAX_TABLE_BYTES, number, read_json, understanding
 from exports.statements import Shape, Statement, bounds, forward, split_called
 
 _IDS = {region: index for index, region in enumerate(REGIONS, 1)}
-_CATEGORIES = [{"id": index, "name": region, "supercategory": "eye"} for region, index in _IDS.items()]
+_HEAD = {
+    "info": {"description": "Iris and periocular boxes, exported by Ocubox"},
+    "licenses": [],
+    "categories": [{"id": index, "name": region, "supercategory": "eye"} for region, index in _IDS.items()],
+}
 _SCORE_DIGITS = 4
 
 
@@ -25,24 +28,17 @@ def write(items: Iterable[Item], regions: dict[int, tuple[Region, ...]]) -> File
     own, so that the other is not taken for background."""
     mixed = len(set(filter(None, regions.values()))) > 1
     prefixes = {i: some[0] if mixed and len(some) == 1 else "instances" for i, some in regions.items()}
-    parts: dict[tuple[str, str | None], tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
+    parts: dict[str, tuple[LongJson, LongJson]] = defaultdict(lambda: (LongJson(list), LongJson(list)))
     ids = count(1)
     for item in items:
-        images, annotations = parts[prefixes[item.image.database_id], item.image.split]
-        images.append(_image(item))
-        annotations += _annotations(item, ids)
-    for (prefix, split), (images, annotations) in (parts or {("instances", None): ([], [])}).items():
-        document = {
-            "info": {"description": "Iris and periocular boxes, exported by Ocubox"},
-            "licenses": [],
-            "categories": _CATEGORIES,
-            "images": images,
-            "annotations": annotations,
-        }
-        yield (
-            f"annotations/{prefix}_{split}.json" if split else f"annotations/{prefix}.json",
-            orjson.dumps(document),
-        )
+        prefix, split = prefixes[item.image.database_id], item.image.split
+        images, annotations = parts[f"{prefix}_{split}" if split else prefix]
+        images.add(_image(item))
+        for mark in item.marks:
+            annotations.add(_annotation(next(ids), item.image.id, mark))
+    for name in list(parts) or ["instances"]:
+        images, annotations = parts[name]
+        yield f"annotations/{name}.json", long_document(_HEAD, images=images, annotations=annotations)
 
 
 def _image(item: Item) -> dict[str, Any]:
@@ -61,21 +57,20 @@ def _image(item: Item) -> dict[str, Any]:
     return entry
 
 
-def _annotations(item: Item, ids: Iterator[int]) -> Iterator[dict[str, Any]]:
-    for mark in item.marks:
-        x1, y1, x2, y2 = mark.box
-        annotation = {
-            "id": next(ids),
-            "image_id": item.image.id,
-            "category_id": _IDS[mark.region],
-            "bbox": (x1, y1, x2 - x1, y2 - y1),
-            "area": (x2 - x1) * (y2 - y1),
-            "iscrowd": 0,
-            "segmentation": (),
-        }
-        if mark.score is not None:
-            annotation["score"] = round(mark.score, _SCORE_DIGITS)
-        yield annotation
+def _annotation(annotation_id: int, image_id: int, mark: Mark) -> dict[str, Any]:
+    x1, y1, x2, y2 = mark.box
+    annotation = {
+        "id": annotation_id,
+        "image_id": image_id,
+        "category_id": _IDS[mark.region],
+        "bbox": (x1, y1, x2 - x1, y2 - y1),
+        "area": (x2 - x1) * (y2 - y1),
+        "iscrowd": 0,
+        "segmentation": (),
+    }
+    if mark.score is not None:
+        annotation["score"] = round(mark.score, _SCORE_DIGITS)
+    return annotation
 
 
 def read(file: Path, split: str | None = None) -> list[Statement]:

@@ -1,25 +1,27 @@
 """Crops of each box as PNG, filed by region, database and subject, for recognition work. Write only."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from dataset.images import encode_image
+from dataset.parallel import in_threads
+from dataset.progress import Progress, tracked
 from exports.csv_format import COLUMNS, as_text, rows_of, table
 from exports.items import Files, Item
 from exports.naming import distinct
-from exports.pictures import in_threads, pixels_of
+from exports.pictures import pixels_of
 from exports.statements import fold
 
 UNKNOWN_SUBJECT = "unknown-subject"
 
 
-def write(items: Sequence[Item], tracked: Iterable[Item]) -> Files:
-    """`tracked` is the same items, reporting progress as they are taken."""
+def write(items: Sequence[Item], progress: Progress) -> Files:
     subjects = sorted({item.image.subject or UNKNOWN_SUBJECT for item in items})
     folders = dict(zip(subjects, distinct(subjects, range(1, len(subjects) + 1)), strict=True))
     rows = []
     taken: Counter[str] = Counter()
-    for item, crops in zip(tracked, in_threads(_cut, items), strict=True):
+    cut = tracked(in_threads(_cut, items), progress, "Cutting crops", len(items), 20)
+    for item, crops in zip(items, cut, strict=True):
         folder = f"{item.database.name}/{folders[item.image.subject or UNKNOWN_SUBJECT]}"
         for mark, crop, row in zip(item.marks, crops, rows_of(item), strict=False):
             name = f"{mark.region}/{folder}/{item.stem}"

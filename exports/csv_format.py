@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -31,6 +33,7 @@ _SPELLINGS = {
     "split": "split",
 }
 _HEADER_WITHIN = 50
+_AT_ONCE = 2000
 _NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _FORMULA = re.compile(r"'*[\s=+\-@]")
 _SPACED = re.compile(r"(?<=\d)[\s'](?=\d{3}\b)")
@@ -80,15 +83,19 @@ def rows_of(item: Item) -> list[tuple[object, ...]]:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(rows)
-    return stream.getvalue().encode()
+    return b"".join(_pieces(header, rows))
+
+
+def _pieces(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    remaining = chain([header], rows)
+    while some := list(islice(remaining, _AT_ONCE)):
+        stream = io.StringIO()
+        csv.writer(stream, lineterminator="\n").writerows(some)
+        yield stream.getvalue().encode()
 
 
 def write(items: Iterable[Item]) -> Files:
-    yield "boxes.csv", table(COLUMNS, (row for item in items for row in rows_of(item)))
+    yield "boxes.csv", _pieces(COLUMNS, chain.from_iterable(map(rows_of, items)))
 
 
 def read(file: Path) -> list[Statement]:
@@ -143,7 +150,10 @@ def _find_header(text: str) -> _Header:
 
 
 def _rows(text: str, delimiter: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    lines = io.TextIOWrapper(
+        io.BytesIO(text.encode()), "utf-8", newline=""
+    )  # a quarter of a StringIO's memory
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _columns(header: Sequence[str]) -> dict[str, int]:
@@ -164,12 +174,14 @@ class _Sheet:
         self._header = header
         self._sized = "x1" in columns and "x2" not in columns
         names = [*COLUMNS[:4], "width", "height", *COLUMNS[6:]] if self._sized else COLUMNS
-        self._places = [columns.get(name, len(header)) for name in names]
+        self._pick = itemgetter(*(columns.get(name, len(header)) for name in names))
         self._predictions = {"class", "score"} <= columns.keys() and tuple(header) != COLUMNS
         self._has_boxes = "class" in columns
         self._found: dict[tuple[str, str], Statement] = {}
         self._decimal_marks = {{",": ".", ";": ","}.get(delimiter, "")}
         self._unsure: dict[str, tuple[int, str]] = {}
+        self._whole: dict[str, float] = {}
+        """The whole numbers that were met, which are quicker to look up than to read, and can share memory."""
 
     def add(self, row: list[str], line: int) -> None:
         width = len(self._header)
@@ -178,7 +190,7 @@ class _Sheet:
         if len(row) > width and "".join(row[width:]).strip():
             raise ValueError("there are more cells than the header has; put quotes around cells with commas")
         row += [""] * (width + 1 - len(row))
-        image, name, *box, database, score, subject, split = [row[at].strip() for at in self._places]
+        image, name, *box, database, score, subject, split = map(str.strip, self._pick(row))
         corners = self._corners(box, line)
         if not image:
             if corners:
@@ -196,7 +208,7 @@ class _Sheet:
             statement.speaks_of_boxes = self._has_boxes
         certainty = None if score.casefold() in _NOTHING else _score(score)
         if corners:
-            statement.shapes.append(Shape(name, corners, certainty))
+            statement.shapes.append(Shape(sys.intern(name), corners, certainty))
         elif certainty is None:
             statement.regions = REGIONS
         else:
@@ -235,15 +247,18 @@ class _Sheet:
     def _values(self) -> Iterator[float]:
         return (value for one in self._found.values() for shape in one.shapes for value in shape.corners)
 
-    def _corners(self, cells: list[str], line: int) -> list[float]:
-        if all(cell.casefold() in _NOTHING for cell in cells):
-            return []
-        x, y, p, q = [
-            int(cell) if cell.isdecimal() and len(cell) < 10 else self._number(cell, line) for cell in cells
-        ]
-        return [x, y, x + p, y + q] if self._sized else [x, y, p, q]
+    def _corners(self, cells: list[str], line: int) -> tuple[float, ...]:
+        try:
+            x, y, p, q = map(self._whole.__getitem__, cells)
+        except KeyError:
+            if all(cell.casefold() in _NOTHING for cell in cells):
+                return ()
+            x, y, p, q = (self._number(cell, line) for cell in cells)
+        return (x, y, x + p, y + q) if self._sized else (x, y, p, q)
 
     def _number(self, cell: str, line: int) -> float:
+        if cell.isdecimal() and len(cell) < 10:
+            return self._whole.setdefault(cell, int(cell))
         if "." in cell or "," in cell:
             mark = "," if "," in cell else "."
             if _GROUPED.fullmatch(cell):

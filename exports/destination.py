@@ -1,14 +1,16 @@
 """Putting an export's files in place: whole or not at all, and never over anything that is not the export's own.
 
-The files are written to a hidden folder, which is renamed if the destination is new. Otherwise it moves into the
-destination as `SWAP`, and a few renames exchange the old for the new, with the manifest first out and last in.
-Each of those steps is safe to repeat, so the next export finishes a swap that was killed.
+The files are written and synced in a hidden folder, which is renamed if the destination is new. Otherwise it moves
+into the destination as `SWAP`, and a few renames exchange the old for the new, with the manifest first out
+and last in. Each of those steps is safe to repeat, so the next export finishes a swap that was killed.
 """
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +18,10 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from dataset.errors import OcuboxError
-from dataset.scan import EXPORT_FILE
-from exports.items import Files
-from exports.manifest import Manifest, read_manifest
+from dataset.files import sync_files, sync_folder
+from dataset.markers import EXPORT_FILE
+from exports.items import File, Files
+from exports.manifest import NewManifest, read_manifest
 from exports.statements import fold
 
 SWAP = ".ocubox-swap"
@@ -31,29 +34,38 @@ class Published(NamedTuple):
     """Files among the export's own that are not its own, and were left."""
 
 
-def publish(out: Path, files: Files, manifest: Manifest, image_roots: Sequence[Path]) -> Published:
+def publish(out: Path, files: Files, manifest: NewManifest, image_roots: Sequence[Path]) -> Published:
     """Write the files and a manifest that lists them. No folder that holds one of `image_roots` is touched."""
     if out.exists() and not out.is_dir():
         raise OcuboxError(f"{out} is a file, and an export is a folder; choose another name.")
     with _workshop(out) as workshop:
         _finish_swap(out)
-        earlier = read_manifest(out)
-        new = workshop / "swap" / "new"
+        own = _own_files(out)
+        swap = workshop / "swap"
+        new = swap / "new"
         digests = _write(new, files)
-        (new / EXPORT_FILE).write_bytes(manifest._replace(files=digests).encode())
+        sync_files(new, digests)  # before the manifest, which vouches for them
+        sync_files(new, _write(new, [(EXPORT_FILE, manifest.pieces(digests))]))
         if not out.exists():
             new.rename(out)
+            sync_folder(out.parent)
             return Published(False, 0)
-        own = earlier.files if earlier else {}
-        tops = sorted({name.partition("/")[0] for name in (*digests, *own)} & _present(out, digests))
-        others = _check_room(out, tops, own, digests, image_roots)
-        (new.parent / "old").mkdir()
+        tops = sorted({name.partition("/")[0] for name in chain(digests, own or ())} & _present(out, digests))
+        others = _check_room(out, tops, own or {}, digests, image_roots)
+        (swap / "old").mkdir()
+        (swap / "leaving").mkdir()
         for top in tops:
-            (new.parent / "leaving").mkdir(exist_ok=True)
-            (new.parent / "leaving" / top).touch()
-        new.parent.rename(out / SWAP)
+            (swap / "leaving" / top).touch()
+        sync_files(swap, [f"leaving/{top}" for top in tops])
+        swap.rename(out / SWAP)
         _finish_swap(out)
-        return Published(earlier is not None, others)
+        return Published(own is not None, others)
+
+
+def _own_files(folder: Path) -> dict[str, str] | None:
+    """The digests of the export that is there, if one is."""
+    manifest = read_manifest(folder)
+    return manifest.files if manifest else None
 
 
 @contextmanager
@@ -76,16 +88,20 @@ def _workshop(out: Path) -> Iterator[Path]:
         shutil.rmtree(workshop, ignore_errors=True)
 
 
-def _write(folder: Path, files: Files) -> dict[str, str]:
+def _write(folder: Path, files: Iterable[File]) -> dict[str, str]:
     digests, made = {}, {""}
-    folder.mkdir(parents=True)
-    for name, data in files:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files:
         if (parent := name.rpartition("/")[0]) not in made:
             (folder / parent).mkdir(parents=True, exist_ok=True)
             made.add(parent)
-        with open(f"{folder}/{name}", "xb") as file:  # noqa: PTH123 - a Path for each small file costs as much as writing it
-            file.write(data)
-        digests[name] = xxhash.xxh3_64_hexdigest(data)
+        digest = xxhash.xxh3_64()
+        # A Path for each small file costs as much as writing it.
+        with open(f"{folder}/{name}", "xb") as file:  # noqa: PTH123
+            for piece in (content,) if isinstance(content, bytes) else content:
+                file.write(piece)
+                digest.update(piece)
+        digests[name] = digest.hexdigest()
     return digests
 
 
@@ -95,22 +111,20 @@ def _present(out: Path, new: dict[str, str]) -> set[str]:
     return {child.name for child in out.iterdir()} | {top for top in tops if os.path.lexists(out / top)}
 
 
-def _walk(folder: Path, name: str) -> Iterator[str]:
-    """A file or link itself, or those below a folder."""
-    path = folder / name
-    if path.is_symlink() or not path.is_dir():
-        yield name
-    else:
-        for child in sorted(child.name for child in path.iterdir()):
-            yield from _walk(folder, f"{name}/{child}")
+def _others(folder: Path, tops: Iterable[str], digests: dict[str, str]) -> Iterator[str]:
+    """The files and links at and below these names that are not just as an export wrote them."""
+    for name in tops:
+        path = f"{folder}/{name}"
+        mode = os.lstat(path).st_mode
+        if stat.S_ISDIR(mode):
+            yield from _others(folder, (f"{name}/{child}" for child in os.listdir(path)), digests)  # noqa: PTH208
+        elif not (name in digests and stat.S_ISREG(mode) and _digest(path) == digests[name]):
+            yield name
 
 
-def _is_listed(folder: Path, name: str, digests: dict[str, str]) -> bool:
-    """It is just as an export wrote it."""
-    file = folder / name
-    if name not in digests or file.is_symlink() or not file.is_file():
-        return False
-    return xxhash.xxh3_64_hexdigest(file.read_bytes()) == digests[name]
+def _digest(file: str) -> str:
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+        return xxhash.xxh3_64_hexdigest(stream.readall())
 
 
 def _check_room(
@@ -122,21 +136,17 @@ def _check_room(
             raise OcuboxError(
                 f"{root} holds a database's images, which are never written; choose another folder."
             )
+    if not (others := sorted(_others(out, tops, own))):
+        return 0
     files = set(map(fold, new))
-    folders = {
-        str(parent) for folder in {name.rpartition("/")[0] for name in files} for parent in _chain(folder)
-    }
-    others = 0
-    for name in (name for top in tops for name in _walk(out, top)):
-        if _is_listed(out, name, own):
-            continue
+    folders = {parent for folder in {name.rpartition("/")[0] for name in files} for parent in _chain(folder)}
+    for name in others:
         if fold(name) in folders or not files.isdisjoint(_chain(fold(name))):
             why = "was edited after it was exported" if name in own else "is not from an Ocubox export"
             raise OcuboxError(
                 f"{out / name} {why}, and would be overwritten; move it, or choose another folder."
             )
-        others += 1
-    return others
+    return len(others)
 
 
 def _chain(path: str) -> Iterator[str]:
@@ -154,18 +164,18 @@ def _finish_swap(out: Path) -> None:
     if (new / EXPORT_FILE).exists():
         if (out / EXPORT_FILE).exists():
             (out / EXPORT_FILE).rename(old / EXPORT_FILE)
+            sync_folder(out)
         for marker in sorted(swap.glob("leaving/*")):
             if os.path.lexists(out / marker.name):
                 (out / marker.name).rename(old / marker.name)
             marker.unlink()
         for child in sorted(new.iterdir(), key=lambda child: child.name == EXPORT_FILE):
             _move(child, out / child.name)
+            sync_folder(out)
     if old.is_dir():
-        earlier = read_manifest(old)
-        names = [name for top in old.iterdir() if top.name != EXPORT_FILE for name in _walk(old, top.name)]
-        for name in names:
-            if not (earlier and _is_listed(old, name, earlier.files)):
-                _move(old / name, out / name)
+        tops = [top.name for top in old.iterdir() if top.name != EXPORT_FILE]
+        for name in sorted(_others(old, tops, _own_files(old) or {})):
+            _move(old / name, out / name)
         # Only the earlier export's own files are left. From here on, none of them can be taken for a user's.
         old.rename(swap / "gone")
     with suppress(OSError):

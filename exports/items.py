@@ -1,13 +1,14 @@
 """What every writer takes and gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dataset.boxes import Mark, Region
 from dataset.records import Database, Image, Proposal
 
-Files = Iterator[tuple[str, bytes]]
-"""Paths inside an export, with their contents."""
+File = tuple[str, bytes | Iterable[bytes]]
+"""A path inside an export, with its content: whole, or in pieces if it may be long."""
+Files = Iterator[File]
 
 
 class Item(NamedTuple):

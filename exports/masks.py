@@ -11,10 +11,10 @@ import numpy as np
 
 from dataset.boxes import REGIONS, Box, Region, enclose
 from dataset.images import load_image
+from dataset.parallel import in_threads
 from dataset.progress import Progress, tracked
 from dataset.scan import SUFFIXES
 from exports.classes import PLAIN_MASK
-from exports.pictures import in_threads
 from exports.sources import BadLabelFile, Sources
 from exports.statements import LABEL_FOLDERS, Reading, Shape, Statement, fold, names_beside, split_of
 

@@ -7,10 +7,13 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from dataset.listing import Place
+from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Image
 from dataset.scan import SUFFIXES
 from exports.statements import Statement, fold
 
+_Image = Image | Place
 _IMAGE_FOLDERS = frozenset({"", ".", "..", "image", "images", "img", "imgs", "jpegimages"})
 _ROBOFLOW = re.compile(r"_([a-z]{3,4})\.rf\.[0-9a-z]+(\.\w+)?$", re.IGNORECASE)
 _EXACT = 1_000_000
@@ -26,7 +29,10 @@ class Matches(NamedTuple):
 
 
 def match_statements(
-    statements: Sequence[Statement], databases: Sequence[Database], images: Iterable[Image]
+    statements: Sequence[Statement],
+    databases: Sequence[Database],
+    images: Iterable[_Image],
+    progress: Progress = quiet,
 ) -> Matches:
     """An image goes to the statements that name it most fully, so that `b/1.jpg` never lands on `a/1.jpg`."""
     index = _Index(databases, images)
@@ -41,7 +47,7 @@ def match_statements(
 
     matches = Matches({}, [], [])
     best: dict[int, int] = {}
-    for statement in statements:
+    for statement in tracked(statements, progress, "Matching images", len(statements), 5000):
         found, strength = index.find(statement, allowed.get(statement.database, others))
         if len(found) > 1:
             shown = " or ".join(index.describe(image) for image in found[:2])
@@ -79,7 +85,7 @@ def _shared_depth(own: str, root: tuple[str, ...], written: str) -> int:
 
 
 class _Candidate(NamedTuple):
-    image: Image
+    image: _Image
     folders: tuple[str, ...]
     """From its own outwards, and on through the database's root."""
     own: int
@@ -104,28 +110,24 @@ class _Branch:
 
 
 class _Index:
-    def __init__(self, databases: Sequence[Database], images: Iterable[Image]) -> None:
+    def __init__(self, databases: Sequence[Database], images: Iterable[_Image]) -> None:
         self._names = {database.id: database.name for database in databases}
         self._roots = {database.id: _upwards(database.root.as_posix()) for database in databases}
-        self._by_id = {image.id: image for image in images}
-        self._by_path = defaultdict(list)
-        for image in self._by_id.values():
-            self._by_path[image.path].append(image)
+        self._images = list(images)
         self._branches: dict[str, _Branch] = {}
 
-    def describe(self, image: Image) -> str:
+    def describe(self, image: _Image) -> str:
         return f"{image.path} in {self._names[image.database_id]}" if len(self._names) > 1 else image.path
 
-    def find(self, statement: Statement, allowed: Collection[int]) -> tuple[list[Image], int]:
+    def find(self, statement: Statement, allowed: Collection[int]) -> tuple[list[_Image], int]:
         """The images that it may mean, and how fully it names them. Later names only settle a doubt."""
         if statement.image_id is not None:
             image = self._by_id.get(statement.image_id)
             return [image] if image else [], _EXACT
-        doubtful: list[Image] = []
+        doubtful: list[_Image] = []
         for name in statement.names:
-            found, strength = self._by_path.get(name), _EXACT
-            if found:
-                found = [image for image in found if image.database_id in allowed]
+            found = [paths[name] for i, paths in self._by_path.items() if name in paths and i in allowed]
+            strength = _EXACT
             if not found:
                 found, strength = self._loosely(name, allowed)
             if not found and ".rf." in name:
@@ -136,13 +138,25 @@ class _Index:
         return doubtful, 0
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Image]]:
+    def _by_id(self) -> dict[int, _Image]:
+        return {image.id: image for image in self._images}
+
+    @cached_property
+    def _by_path(self) -> dict[int, dict[str, _Image]]:
+        """For each database."""
+        by_path: dict[int, dict[str, _Image]] = defaultdict(dict)
+        for image in self._images:
+            by_path[image.database_id][image.path] = image
+        return by_path
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[_Image]]:
         by_stem = defaultdict(list)
-        for image in self._by_id.values():
+        for image in self._images:
             by_stem[_key(image)].append(image)
         return by_stem
 
-    def _loosely(self, path: str, allowed: Collection[int]) -> tuple[list[Image], int]:
+    def _loosely(self, path: str, allowed: Collection[int]) -> tuple[list[_Image], int]:
         """Whatever the case and suffix, one of the two paths must end with all of the other."""
         folder, _, name = path.rpartition("/")
         stem = _stem(name)
@@ -163,11 +177,13 @@ class _Index:
             return [], 0
         return found, 1 + 3 * depth + found[0].path.endswith(name) + found[0].path.endswith(suffix)
 
-    def _candidate(self, image: Image) -> _Candidate:
+    def _candidate(self, image: _Image) -> _Candidate:
         own = _upwards(image.path.rpartition("/")[0])
         return _Candidate(image, own + self._roots[image.database_id], len(own))
 
-    def _descend(self, key: str, folders: Sequence[str], allowed: Collection[int]) -> tuple[list[Image], int]:
+    def _descend(
+        self, key: str, folders: Sequence[str], allowed: Collection[int]
+    ) -> tuple[list[_Image], int]:
         """`_shared_depth` for a stem that many images share, in a time that does not grow with their number."""
         if key not in self._branches:
             self._branches[key] = _Branch([self._candidate(image) for image in self._by_stem[key]], 0)
@@ -184,5 +200,5 @@ class _Index:
         return [], 0
 
 
-def _key(image: Image) -> str:
+def _key(image: _Image) -> str:
     return fold(image.path.rpartition("/")[2].rpartition(".")[0])

@@ -1,28 +1,30 @@
 """Names for exported files. Tools pair an image with its labels by stem, in flat folders, so every image needs a
 stem of its own, even where the file system ignores case."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from dataset.listing import Place
 from dataset.records import Database, Image
+from dataset.words import NOT_IN_NAMES
 from exports.statements import fold
 
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _LONGEST = 200
 """In bytes. Most file systems take 255, and suffixes need room."""
 _RARELY_READ = (".pgm", ".ppm")
 
 
-def qualified(image: Image, databases: Mapping[int, Database]) -> str:
+def qualified(image: Image | Place, databases: Mapping[int, Database]) -> str:
     """Its path, after its database's name if there are several."""
     return f"{databases[image.database_id].name}/{image.path}" if len(databases) > 1 else image.path
 
 
-def stems_of(images: Sequence[Image], databases: Mapping[int, Database]) -> dict[int, str]:
+def stems_of(places: Iterable[Place], databases: Mapping[int, Database]) -> dict[int, str]:
     """By image id. In one flat database they are the images' own, and elsewhere folders join them with `__`."""
-    wanted = [qualified(image, databases).rpartition(".")[0].replace("/", "__") for image in images]
-    ids = [image.id for image in images]
+    ids, wanted = [], []
+    for place in places:
+        ids.append(place.id)
+        wanted.append(qualified(place, databases).rpartition(".")[0].replace("/", "__"))
     return dict(zip(ids, distinct(wanted, ids), strict=True))
 
 
@@ -33,7 +35,7 @@ def copy_name(image: Image, stem: str) -> str:
 
 def distinct(wanted: Sequence[str], numbers: Iterable[int]) -> list[str]:
     """Safe file names. Those that would clash get their number."""
-    names = [_UNSAFE.sub("_", name).strip(" .") or "_" for name in wanted]
+    names = [NOT_IN_NAMES.sub("_", name).strip(" .") or "_" for name in wanted]
     names = [
         name if len(name) * 4 <= _LONGEST else name.encode()[-_LONGEST:].decode(errors="ignore")
         for name in names

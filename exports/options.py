@@ -8,6 +8,7 @@ from dataset.errors import OcuboxError
 
 EXPORT_FORMATS = ("coco", "voc", "yolo", "csv", "crops")
 IMPORT_FORMATS = ("coco", "voc", "yolo", "csv", "labelme", "masks")
+FILE_FOR_EACH_IMAGE = ("voc", "yolo")
 FORMAT_TITLES = {
     "coco": "COCO",
     "voc": "Pascal VOC",
@@ -31,6 +32,10 @@ class ExportOptions:
     """Add proposals for the images that have no label."""
     images: bool = False
     """Add upright copies of the images."""
+
+    @property
+    def reads_images(self) -> bool:
+        return self.images or self.format == "crops"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from dataset.errors import OcuboxError
+from dataset.markers import EXPORT_FILE
 from dataset.progress import Progress, tracked
-from dataset.scan import EXPORT_FILE, SUFFIXES
+from dataset.scan import SUFFIXES
 from exports import coco, csv_format, labelme, voc, yolo
 from exports.destination import SWAP
 from exports.manifest import manifest_above

@@ -11,6 +11,7 @@ import orjson
 
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet
+from dataset.scan import HIDDEN
 
 MAX_TABLE_BYTES = 2_000_000_000
 """For a file that covers many images: CSV or COCO."""
@@ -52,7 +53,7 @@ def find_sources(path: Path, progress: Progress = quiet) -> Sources:
     files: list[str] = []
     for folder, folders, names in os.walk(path, onerror=_fail):
         progress("Looking for files", len(files), 0)
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        folders[:] = [name for name in folders if not name.startswith(HIDDEN)]
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
         files += [prefix + name for name in names if not name.startswith((".", "~$"))]
     return Sources(path, sorted(files))

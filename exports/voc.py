@@ -35,15 +35,15 @@ _ONE_BASED_WRITERS = ("Ocubox", "PASCAL VOC", "roboflow")  # supervision signs a
 
 
 def write(items: Iterable[Item]) -> Files:
-    sets: dict[str, list[str]] = defaultdict(list)
+    sets: dict[str, bytearray] = defaultdict(bytearray)
     for item in items:
         yield f"Annotations/{item.stem}.xml", _document(item).encode()
         split = item.image.split
         for name in ("all", split, "trainval" if split in (Split.TRAIN, Split.VAL) else None):
             if name:
-                sets[name].append(f"{item.stem}\n")
+                sets[name] += f"{item.stem}\n".encode()
     for name, lines in sets.items():
-        yield f"ImageSets/Main/{name}.txt", "".join(lines).encode()
+        yield f"ImageSets/Main/{name}.txt", bytes(lines)
 
 
 def _text(value: str) -> str:

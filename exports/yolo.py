@@ -17,22 +17,23 @@ _PROPOSALS = "proposals.txt"
 _UNITS = 1_000_000
 
 
-def subfolder(split: str | None, has_splits: bool) -> str:
+def subfolder(split: str | None, by_split: bool) -> str:
     """Below `labels/` and `images/`."""
-    return f"{split or 'unsplit'}/" if has_splits else ""
+    return f"{split or 'unsplit'}/" if by_split else ""
 
 
-def write(items: Iterable[Item], splits: set[str]) -> Files:
-    proposals = []
+def write(items: Iterable[Item], by_split: bool) -> Files:
+    proposals, splits = [], set()
     for item in items:
-        file = f"labels/{subfolder(item.image.split, bool(splits))}{item.stem}.txt"
+        splits.add(item.image.split)
+        file = f"labels/{subfolder(item.image.split, by_split)}{item.stem}.txt"
         yield file, "".join(_line(mark.region, mark.box, item.image.size) for mark in item.marks).encode()
         if item.proposal:
             proposals.append(f"{file}\n")
     if proposals:
         yield _PROPOSALS, "".join(proposals).encode()
     # Trainers insist on both `train` and `val`. The test images must never stand in for either.
-    train = f"images/{Split.TRAIN}" if splits else "images"
+    train = f"images/{Split.TRAIN}" if by_split else "images"
     folders = {"train": train, "val": train} | {
         split.value: f"images/{split}" for split in Split if split in splits
     }

@@ -7,17 +7,22 @@ from dataset.databases import list_databases
 from dataset.models import carried, model_path
 from dataset.progress import Progress
 from dataset.records import Database
-from dataset.store import Store
+from dataset.store import Store, execute_many
+
+_LONG_AND_PLAIN = (schema.images, schema.revisions, schema.released)
+"""None of their values needs converting on its way into a store."""
 
 
-def copy_rows(source: Store, target: Store, table: Table, where: ColumnElement[bool] = true()) -> int:  # noqa: B008
-    copied = 0
+def copy_rows(source: Store, target: Store, table: Table, where: ColumnElement[bool] = true()) -> None:  # noqa: B008
+    columns = table.c.keys()
     query = select(table).where(where).order_by(*table.primary_key).execution_options(yield_per=5000)
     with source.read() as reading, target.write() as writing:
-        for rows in reading.execute(query).mappings().partitions():
-            writing.execute(insert(table), [dict(row) for row in rows])
-            copied += len(rows)
-    return copied
+        for part in reading.execute(query).partitions():
+            rows = [dict(zip(columns, row, strict=True)) for row in part]
+            if table in _LONG_AND_PLAIN:
+                execute_many(writing, insert(table), rows)
+            else:
+                writing.execute(insert(table), rows)
 
 
 def copy_store(source: Store, target: Store, progress: Progress) -> None:

@@ -8,8 +8,7 @@ from sqlalchemy import URL, make_url
 
 from dataset.errors import OcuboxError, require_extra
 from dataset.files import replacing
-
-LINK_FILE = "ocubox-server.json"
+from dataset.markers import LINK_FILE
 
 
 class Link(NamedTuple):

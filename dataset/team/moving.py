@@ -11,11 +11,12 @@ from sqlalchemy import URL, inspect, select
 from dataset import backups, schema
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.markers import LINK_FILE, STORE_FILE
 from dataset.progress import Progress, quiet
 from dataset.project import migrate, new_store, open_project, refuse_if_open, refuse_if_used
-from dataset.store import HANDOUT, STORE_FILE, Store, server_engine
+from dataset.store import HANDOUT, Store, server_engine
 from dataset.team.copying import copy_store
-from dataset.team.link import LINK_FILE, Link, write_link
+from dataset.team.link import Link, write_link
 from dataset.team.passwords import parse_address, remember_password, without_password
 
 _WAIT_FOR_READERS = "30s"

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from dataset.words import counted
 from ocubox.terminal import project_argument
 
 
@@ -16,10 +15,4 @@ def command(project: Path, backup: str | None) -> None:
     """
     from dataset.restoring import restore
 
-    restored = restore(project, backup)
-    rescued = "" if backup else f", with {counted(restored.rescued, 'later edit')} rescued"
-    click.echo(f"Restored {restored.backup.name}{rescued}.")
-    if restored.left_out:
-        click.echo(f"Left out {counted(restored.left_out, 'edit')} whose images' records cannot be read.")
-    if restored.replaced.exists():
-        click.echo(f"The store that it replaces is kept as {restored.replaced}.")
+    click.echo("\n".join(restore(project, backup).summary()))

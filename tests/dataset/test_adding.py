@@ -1,10 +1,14 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dataset import entries, labels
 from dataset.adding import add_folder
@@ -16,6 +20,7 @@ from dataset.maintenance import relink, remove_database
 from dataset.progress import Cancelled
 from dataset.records import MISSING
 from dataset.revisions import State
+from dataset.scan import find_images, has_images
 from tests.support import add_images, entry_of, eye, say, write_image
 
 
@@ -70,7 +75,7 @@ def test_adding_again_picks_up_new_moved_changed_and_missing_files(any_store, tm
     (folder / "missing.png").rename(tmp_path / "away.png")
     write_image(folder / "new.png")
 
-    report = add_folder(any_store, folder)
+    report = add_folder(any_store, folder, whole=any_store.on_server)
     now = {path: entry_of(any_store, image) for path, image in images.items()}
     assert (report.new, report.moved, report.changed, report.missing) == (1, 1, 1, 1)
     assert (now["moved.png"].image.path, now["moved.png"].state) == ("elsewhere.png", State.LABELLED)
@@ -200,3 +205,34 @@ def test_a_folder_whose_name_is_in_an_old_encoding_is_refused_by_name(store, tmp
     folder = write_image(tmp_path / os.fsdecode("눈".encode("cp949")) / "a.png", seed=0).parent
     with pytest.raises(OcuboxError, match="not valid Unicode"):
         add_folder(store, folder)
+    write_image(folder.parent / "b.png")
+    for _ in range(2):
+        assert [path[-6:] for path, _ in add_folder(store, folder.parent).unreadable] == ["/a.png"]
+
+
+def test_of_several_moved_copies_each_keeps_the_label_of_its_name(store, tmp_path):
+    for name in "abc":
+        write_image(tmp_path / "eyes" / "old" / f"{name}.png", seed=1)
+    image = add_images(store, tmp_path / "eyes", [])["old/a.png"]
+    (tmp_path / "eyes/old").rename(tmp_path / "eyes/new")
+    (tmp_path / "eyes/new/c.png").rename(tmp_path / "eyes/new/0.png")
+    assert add_folder(store, tmp_path / "eyes").moved == 3
+    assert entry_of(store, image).image.path == "new/a.png"
+
+
+@given(st.sets(st.text("ab019 _-é", max_size=5), max_size=20))
+def test_images_come_in_natural_order(stems):
+    names = [f"n{stem}.png" for stem in stems]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            Path(folder, name).touch()
+        padded = {name: re.sub(r"\d+", lambda digits: f"{int(digits[0]):012}", name) for name in names}
+        assert find_images(Path(folder)) == sorted(names, key=lambda name: (padded[name], name))
+
+
+def test_one_image_is_found_among_many_other_files(tmp_path):
+    for number in range(200):
+        (tmp_path / f"{number}.txt").touch()
+    assert not has_images(tmp_path)
+    (tmp_path / "a.png").touch()
+    assert has_images(tmp_path)

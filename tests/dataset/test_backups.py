@@ -6,11 +6,12 @@ from dataset.backups import back_up, back_up_if_due, list_backups
 from dataset.boxes import Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.markers import STORE_FILE
 from dataset.project import open_project
 from dataset.restoring import restore
 from dataset.revisions import State, Verdict
 from dataset.schema import revisions
-from dataset.store import STORE_FILE, StoreError
+from dataset.store import StoreError
 from dataset.team.handouts import hand_out
 from dataset.team.merging import merge
 from tests.support import add_images, entry_of, eye, say
@@ -51,10 +52,26 @@ def test_backups_are_made_when_due_and_rotate(store, images, monkeypatch):
     assert list_backups(store.folder) == [*made[:1:-1], of_another_day]
 
 
+def test_a_backup_is_of_one_moment_though_others_write_between_its_steps(store, images, monkeypatch):
+    monkeypatch.setattr(backups, "_PAGES", 5)
+    steps = []
+
+    def meanwhile(step, done, total):
+        steps.append(done)
+        if len(steps) < 3:
+            say(store, images[0], eye(iris=(1, 1, 9, 9)))
+
+    name = back_up(store, "asked", meanwhile).name
+    assert len(steps) > 3 and steps == sorted(set(steps))
+    store.close()
+    restore(store.folder, name)
+    assert entry_of(store, images[0]).marks == eye()
+
+
 def test_a_store_that_cannot_be_opened_names_the_remedy_and_the_remedy_works(store, images, ocubox):
     damage(store, 1)
     assert "ocubox restore" in ocubox("status", store.folder, fails=True).stderr
-    ocubox("restore", store.folder)
+    assert "may be lost" in ocubox("restore", store.folder).stdout
     with open_project(store.folder) as restored:
         assert entry_of(restored, images[0]).marks == eye()
 
@@ -63,7 +80,7 @@ def test_edits_newer_than_the_backup_are_rescued_and_the_damage_is_not_backed_up
     damage(store, root_page(store, "images"))
     with pytest.raises(StoreError, match="damaged"):
         back_up(store, "asked")
-    assert restore(store.folder).rescued == 1
+    assert restore(store.folder)[2:] == (1, 0, True)
     with open_project(store.folder) as restored:
         assert [entry_of(restored, image).marks for image in images] == [eye(), eye()]
 

@@ -6,8 +6,9 @@ import cv2
 import resources
 from dataset import entries
 from dataset.adding import add_folder
-from dataset.checks import Kind, check
+from dataset.checks import check
 from dataset.databases import list_databases
+from dataset.findings import Kind
 from dataset.images import encode_image, load_image
 from tests.support import add_images, eye, say, write_image
 

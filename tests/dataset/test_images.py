@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -71,6 +74,14 @@ def test_a_cut_off_file_is_unreadable(tmp_path, suffix):
     for read in (inspect_image, load_image):
         with pytest.raises(UnreadableImage, match="damaged"):
             read(file)
+
+
+def test_a_cut_off_tiff_gets_one_sentence_and_no_warning_of_a_library(tmp_path):
+    file = write_image(tmp_path / "eyes" / "a.tif")
+    file.write_bytes(file.read_bytes()[:100])
+    command = [sys.executable, "-m", "ocubox", "add", tmp_path / "project", file.parent]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert said == "Cannot read a.tif: it is not an image, or its header is damaged.\n"
 
 
 def test_a_jpeg_with_bytes_after_its_end_is_whole(tmp_path):

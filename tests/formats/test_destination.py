@@ -1,14 +1,17 @@
 """An export appears whole or not at all, and harms nothing that is not its own."""
 
 import errno
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+from dataset import files
 from dataset.errors import OcuboxError
+from dataset.markers import EXPORT_FILE
 from dataset.progress import Cancelled
-from dataset.scan import EXPORT_FILE
 from exports.exporting import export
 from exports.options import ExportOptions
 from tests.formats.support import dump, load, tree, write
@@ -68,6 +71,25 @@ def test_a_failed_export_leaves_the_earlier_one(labelled, tmp_path, failure, rai
     with pytest.raises(raised):
         export(labelled, tmp_path / "to/out", ExportOptions("voc", images=True), fail)
     assert tree(tmp_path / "to") == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names open files by /proc")
+@pytest.mark.parametrize("many", [False, True], ids=["few files", "many files"])
+def test_every_file_is_on_the_disk_before_the_manifest_is_written(labelled, tmp_path, monkeypatch, many):
+    """A power cut keeps only what was synced."""
+    synced, sync_disk = {}, files._sync_disk
+
+    def note(*paths):
+        for file in filter(Path.is_file, paths):
+            assert file.name == EXPORT_FILE or not list(tmp_path.rglob(EXPORT_FILE))
+            assert not (tmp_path / "out").exists()
+            synced[str(file).partition("/new/")[2]] = file.read_bytes()
+
+    monkeypatch.setattr(files, "_FEW_FILES", 2 if many else 99)
+    monkeypatch.setattr(files, "_sync_disk", lambda folder: (sync_disk(folder), note(*folder.rglob("*"))))
+    monkeypatch.setattr(os, "fsync", lambda descriptor: note(Path(f"/proc/self/fd/{descriptor}").resolve()))
+    dump(labelled, tmp_path / "out", "voc", images=True)
+    assert synced == tree(tmp_path / "out")
 
 
 @pytest.mark.parametrize("replacing", [False, True], ids=["new", "replacing"])

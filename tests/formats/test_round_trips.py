@@ -12,9 +12,9 @@ from dataset import entries
 from dataset.adding import add_folder
 from dataset.boxes import Box, Mark, Origin, Region
 from dataset.images import encode_image
+from dataset.markers import EXPORT_FILE
 from dataset.project import create_project, open_project
 from dataset.revisions import Verdict
-from dataset.scan import EXPORT_FILE
 from exports import yolo
 from tests.formats.support import boxes, dump, load, write
 from tests.support import say

@@ -15,9 +15,9 @@ from dataset import entries, labels, migrations
 from dataset.adding import add_folder
 from dataset.boxes import REGIONS
 from dataset.databases import list_databases
+from dataset.markers import EXPORT_FILE
 from dataset.project import create_project, open_project
 from dataset.revisions import Verdict, resolve
-from dataset.scan import EXPORT_FILE
 from dataset.team.handouts import hand_out
 from prefill.detector import load_detector
 from tests.support import add_images, eye

@@ -11,10 +11,10 @@ from dataset.entries import Selection
 from dataset.errors import OcuboxError
 from dataset.forgetting import find_subject, forget
 from dataset.maintenance import relink, remove_database
+from dataset.markers import STORE_FILE
 from dataset.project import create_project, open_project
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
-from dataset.store import STORE_FILE
 from dataset.team.handouts import handed_out, recall
 from dataset.team.instructions import Instructions, read_instructions, write_instructions
 from dataset.team.merging import merge
@@ -153,6 +153,25 @@ def test_a_handout_that_fails_leaves_no_folder_and_holds_nothing(any_store, imag
     with pytest.raises(OcuboxError, match="is missing"):
         handout("Ana", with_images=True)
     assert not list(tmp_path.glob("Ana*")) and not handed_out(any_store)
+
+
+def test_others_write_while_the_images_are_copied_and_the_share_follows(any_store, images, handout):
+    first = queue(handout("Ana", 4))
+    recall(any_store, "Ana")
+    withdrawn = []
+
+    def meanwhile(step, done, total):
+        if step == "Copying images" and not withdrawn:
+            withdrawn.append(first[0].subject)
+            with open_project(any_store.folder) as other:
+                with other.write(patience=0):
+                    erasure = find_subject(other, withdrawn[0])
+                forget(other, erasure)
+
+    theirs = handout("Ana", 4, with_images=True, progress=meanwhile)
+    share = queue(theirs)
+    assert len(share) == handed_out(any_store)["Ana"] == 6 and set(share) & set(first) == set(first[3:])
+    assert {file.name for file in theirs.folder.rglob("*.png")} == {image.path for image in share}
 
 
 def test_relinking_a_handout_one_folder_too_high_is_refused(images, handout, tmp_path):

@@ -20,7 +20,7 @@ from dataset.team.merging import merge
 from dataset.team.passwords import parse_address, remember_password, without_password
 from prefill.detector import BUNDLED_MODEL
 from prefill.fill import proposer, use_model
-from tests.support import add_images, entry_of, eye, say
+from tests.support import add_images, entry_of, eye, say, write_image
 
 
 @pytest.fixture
@@ -125,6 +125,24 @@ def test_each_machine_has_its_own_roots_and_all_share_the_model(lead, address, t
     assert entries.count(lead, Selection(readable=True)) == 3
 
 
+@pytest.mark.parametrize("cut_off", [False, True], ids=["lacking", "still copying"])
+def test_adding_from_a_machine_with_a_part_of_the_folder_only_adds(lead, address, tmp_path, ocubox, cut_off):
+    part = shutil.copytree(tmp_path / "eyes", tmp_path / "part")
+    ocubox("join", tmp_path / "ana", address)
+    ocubox("relink", tmp_path / "ana", part)
+    write_image(part / "a_1.png", seed=1)
+    (part / "b_1.png").rename(part / "b_2.png")
+    (part / "c_1.png").write_bytes(b"") if cut_off else (part / "c_1.png").unlink()
+    write_image(part / "d_1.png")
+    before = list(entries.iterate(lead))
+    assert "lacks 3 images" in ocubox("add", tmp_path / "ana", part).stdout
+    *after, new = entries.iterate(lead)
+    assert (after, new.image.path) == (before, "d_1.png")
+    ocubox("add", tmp_path / "ana", part, "--whole")
+    readable = [entry.image.path for entry in entries.iterate(lead, Selection(readable=True))]
+    assert readable == ["a_1.png", "b_2.png", "d_1.png"]
+
+
 def test_a_lease_keeps_others_off_until_it_is_given_back_or_runs_out(lead, images, monkeypatch):
     def queue(volunteer):
         return {entry.image.id for entry in entries.iterate(lead, Selection(to_do=True, volunteer=volunteer))}
@@ -145,7 +163,8 @@ def test_edits_that_missed_a_move_back_can_be_merged(lead, images, address, tmp_
         moving.move_to_local(lead.folder)
         with pytest.raises(StoreError, match="no longer on the server"):
             say(ana, images[1], eye())
-        outbox.keep(ana, [images[1].revise([], "Ana", Verdict.CONFIRMED, eye())])
+        with outbox.Outbox(ana.folder) as box:
+            box.keep([images[1].revise([], "Ana", Verdict.CONFIRMED, eye())])
     with open_project(lead.folder) as local:
         assert merge(local, [tmp_path / "ana"]).revisions == 1
 

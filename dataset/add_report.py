@@ -1,0 +1,46 @@
+"""What adding a folder did."""
+
+from dataclasses import dataclass, field
+
+from dataset.layouts import Layout
+from dataset.records import Database
+from dataset.words import counted
+
+
+@dataclass
+class AddReport:
+    database: Database
+    layout: Layout | None
+    new: int = 0
+    moved: int = 0
+    changed: int = 0
+    missing: int = 0
+    left_alone: int = 0
+    """Images that this machine lacks, or has otherwise, and that stay as they are for the others on a server."""
+    forgotten: int = 0
+    total: int = 0
+    subjects: int = 0
+    without_subject: int = 0
+    unreadable: list[tuple[str, str]] = field(default_factory=list)
+    """Paths and reasons."""
+
+    def summary(self) -> list[str]:
+        counts = {"new": self.new, "moved": self.moved, "changed": self.changed, "missing": self.missing}
+        counts |= {"unreadable": len(self.unreadable), "of forgotten subjects left out": self.forgotten}
+        news = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing new"
+        lines = [f"{self.database.name}: {counted(self.total, 'image')} ({news})."]
+        if self.left_alone:
+            lines.append(
+                f"This machine lacks {counted(self.left_alone, 'image')}, or has other files for them, so they stay "
+                "as they are for everyone; if its folder is the one that counts, run ocubox add with --whole."
+            )
+        if self.layout:
+            guess = f"; {self.layout.inferred}" if self.layout.inferred else ""
+            lines.append(f"Layout {self.layout.name}: {counted(self.subjects, 'subject')}{guess}.")
+        if self.without_subject:
+            lines.append(
+                f"The subject of {counted(self.without_subject, 'image')} is unknown, so a split cannot keep a "
+                "person on one side; give a layout, such as {subject}_{side}_*.png, or import a CSV with a "
+                "subject column."
+            )
+        return lines

@@ -1,0 +1,7 @@
+"""The files by which Ocubox knows its own folders."""
+
+STORE_FILE = "ocubox.sqlite"
+LINK_FILE = "ocubox-server.json"
+"""Stands for the store in the folder of a project that is on a server."""
+EXPORT_FILE = "ocubox-export.json"
+"""Lies in every finished export, and lists its files."""
