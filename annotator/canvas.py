@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
@@ -12,7 +12,6 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QRegion,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -26,7 +25,8 @@ from annotator.editing.hits import Point, grip_at
 from annotator.editing.sheet import Sheet
 from annotator.editing.viewport import Viewport
 from annotator.frames import FrameRequest, Frames
-from annotator.painting import paint_guides, paint_handles, paint_marks, paint_outlines, to_rect
+from annotator.painting import paint_guides, paint_handles, paint_outlines, to_rect
+from annotator.scene import PaintedAhead, Scene, to_screen
 from annotator.tasks import one_shot
 from annotator.theme import colours
 from annotator.workspace import Workspace
@@ -57,7 +57,8 @@ class Canvas(QWidget):
         self.outlined = False
         self.viewport = Viewport((1, 1), (1, 1))
         self.drag: Drag | None = None
-        self._frames = Frames(lambda: workspace.tasks.post(self._take_frame))
+        self._frames = Frames(lambda: workspace.tasks.post(self._frame_arrived))
+        self._ahead = PaintedAhead()
         self._frame: QImage | None = None
         self._nearby: Sequence[Sheet] = ()
         self._outlines: Sequence[np.ndarray] = ()
@@ -86,8 +87,7 @@ class Canvas(QWidget):
 
     @property
     def to_screen(self) -> QTransform:
-        scale = self.viewport.scale
-        return QTransform(scale, 0, 0, scale, *self.viewport.origin)
+        return to_screen(self.viewport)
 
     def show_sheet(self, sheet: Sheet | None) -> None:
         self._give_up_drag()
@@ -98,12 +98,13 @@ class Canvas(QWidget):
         self._take_frame()
         if not self.ready:
             self._load(retry=True)
-        self._refresh()
+            self._refresh()
 
     def prepare(self, sheets: Sequence[Sheet]) -> None:
         """Decode these images, the likeliest first, so that showing one takes no time."""
         self._nearby = sheets
         self._load()
+        self._paint_ahead()
 
     def follow(self) -> None:
         """Call when the sheet may have other boxes, such as a proposal that came late."""
@@ -143,9 +144,10 @@ class Canvas(QWidget):
         self._refresh()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        painter, theme = QPainter(self), colours()
+        painter = QPainter(self)
         self.seen = self.ready or self.problem is not None
         if self.sheet is None or self._frame is None:
+            theme = colours()
             painter.fillRect(self.rect(), QColor(theme.stage))
             painter.setPen(QColor(theme.text))
             room = self.rect().adjusted(self.width() // 5, 0, -self.width() // 5, 0)
@@ -153,16 +155,14 @@ class Canvas(QWidget):
                 room, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, str(self.problem or "")
             )
             return
-        to_screen = self.to_screen
-        place = self._paint_image(painter, self._frame)
-        for rect in QRegion(self.rect()).subtracted(QRegion(place.adjusted(0, 0, -1, -1))):  # type: ignore[attr-defined]
-            painter.fillRect(rect, QColor(theme.stage))
+        scene = self._scene(self.viewport, self.drag.marks if self.drag else self.sheet.marks, self._frame)
+        self._ahead.paint(painter, scene)
         if self._pointer and not self._panning and self.cursor().shape() == Qt.CursorShape.CrossCursor:
-            paint_guides(painter, self._pointer, place)
-        paint_marks(painter, self.drag.marks if self.drag else self.sheet.marks, to_screen, names=True)
+            paint_guides(painter, self._pointer, scene.place.toRect())
         if self.sheet.selected is not None and not self.drag:
-            paint_handles(painter, to_screen.mapRect(to_rect(self.sheet.boxes[self.sheet.selected])))
-        paint_outlines(painter, self._outlines, to_screen)
+            paint_handles(painter, self.to_screen.mapRect(to_rect(self.sheet.boxes[self.sheet.selected])))
+        if self._outlines:
+            paint_outlines(painter, self._outlines, self.to_screen)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewport = replace(self.viewport, screen=(self.width(), self.height()))
@@ -223,14 +223,13 @@ class Canvas(QWidget):
             self.drag.give_up()
             self.drag = None
 
-    def _paint_image(self, painter: QPainter, frame: QImage) -> QRect:
-        ratio, scale = self.devicePixelRatioF(), self.viewport.scale
-        place = QRectF(
-            *self.viewport.origin, *(round(side * scale * ratio) / ratio for side in self.viewport.image)
-        )
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(place, frame)  # a plain copy, unless zoomed in
-        return place.toRect()
+    def _scene(self, viewport: Viewport, marks: tuple[Mark, ...], frame: QImage) -> Scene:
+        return Scene(viewport, marks, self.devicePixelRatioF(), colours().stage, self.font(), frame)
+
+    def _paint_ahead(self) -> None:
+        sheet = next((each for each in self._nearby if each is not self.sheet), None)
+        if sheet and isinstance(frame := self._frames.get(self._request(sheet)), QImage):
+            self._ahead.prepare(self._scene(self._fitted(sheet), sheet.marks, frame))
 
     def _point(self, event: QMouseEvent) -> Point:
         return self.viewport.to_image((event.position().x(), event.position().y()))
@@ -261,9 +260,12 @@ class Canvas(QWidget):
         self._frames.want([*shown, *map(self._request, self._nearby)], retry)
         self._take_frame()
 
+    def _frame_arrived(self) -> None:
+        if isValid(self):  # its dialog may have closed meanwhile
+            self._take_frame()
+            self._paint_ahead()
+
     def _take_frame(self) -> None:
-        if not isValid(self):  # its dialog closed while the image was being decoded
-            return
         frame = self._frames.get(self._request(self.sheet, self.viewport.zoom > 1)) if self.sheet else None
         if isinstance(frame, QImage) and frame is not self._frame:
             self.seen = self.seen and self.ready  # the same image at another size or contrast

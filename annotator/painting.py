@@ -45,16 +45,13 @@ def placing(part: Box, target: QRectF) -> QTransform:
     return QTransform(across, 0, 0, down, target.x() - part.x1 * across, target.y() - part.y1 * down)
 
 
-def paint_marks(
-    painter: QPainter, marks: Iterable[Mark], to_screen: QTransform, names: bool = False, width: float = 2
-) -> None:
+def paint_marks(painter: QPainter, marks: Iterable[Mark], to_screen: QTransform, width: float = 2) -> None:
     """Outlines only. The iris is red with square corners, the periocular region yellow with round ones.
-    A box with no origin is a proposal, and dashed. With `names`, each is named outside its corner."""
+    A box with no origin is a proposal, and dashed."""
     painter.save()
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for mark in sorted(marks, key=lambda mark: mark.region == Region.IRIS):
-        rect = QRectF(to_screen.mapRect(to_rect(mark.box)).toRect())
-        colour = QColor(REGION_COLOURS[mark.region])
+    for mark in _iris_last(marks):
+        rect, colour = _on_screen(mark, to_screen), QColor(REGION_COLOURS[mark.region])
         radius = min(_CORNER_RADIUS[mark.region], rect.width() / 6, rect.height() / 6)
         for ink, thickness in ((_SHADE, width + 2), (colour, width)):  # the shade is for bright skin
             pen = QPen(ink, thickness, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
@@ -62,23 +59,34 @@ def paint_marks(
                 pen.setDashPattern([length * width / thickness for length in _DASH])
             painter.setPen(pen)
             painter.drawRoundedRect(rect, radius, radius)
-        if names:
-            _paint_name(painter, mark.region, rect, colour)
     painter.restore()
 
 
-def _paint_name(painter: QPainter, region: Region, rect: QRectF, colour: QColor) -> None:
-    """The iris above its box and the periocular region below, so that close boxes keep both readable."""
+def paint_names(painter: QPainter, marks: Iterable[Mark], to_screen: QTransform, height: int) -> None:
+    """The iris above its box and the periocular region below, so that close boxes keep both readable.
+    None goes over the top, or below `height`."""
     metrics = painter.fontMetrics()
-    tag = QRectF(0, 0, metrics.horizontalAdvance(region) + 10, metrics.height() + 1)
-    if region == Region.IRIS:
-        tag.moveBottomLeft(rect.topLeft() + QPointF(-1, -2))
-    else:
-        tag.moveTopRight(rect.bottomRight() + QPointF(-8, 2))
-    tag.moveTop(min(max(tag.top(), 0), painter.window().height() - tag.height()))
-    painter.fillRect(tag, colour.darker(125) if region == Region.IRIS else colour)
-    painter.setPen(Qt.GlobalColor.white if region == Region.IRIS else Qt.GlobalColor.black)
-    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, region)
+    for mark in _iris_last(marks):
+        rect, colour = _on_screen(mark, to_screen), QColor(REGION_COLOURS[mark.region])
+        tag = QRectF(0, 0, metrics.horizontalAdvance(mark.region) + 10, metrics.height() + 1)
+        if mark.region == Region.IRIS:
+            tag.moveBottomLeft(rect.topLeft() + QPointF(-1, -2))
+            colour, ink = colour.darker(125), Qt.GlobalColor.white
+        else:
+            tag.moveTopRight(rect.bottomRight() + QPointF(-8, 2))
+            ink = Qt.GlobalColor.black
+        tag.moveTop(min(max(tag.top(), 0), height - tag.height()))
+        painter.fillRect(tag, colour)
+        painter.setPen(ink)
+        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, mark.region)
+
+
+def _iris_last(marks: Iterable[Mark]) -> list[Mark]:
+    return sorted(marks, key=lambda mark: mark.region == Region.IRIS)
+
+
+def _on_screen(mark: Mark, to_screen: QTransform) -> QRectF:
+    return QRectF(to_screen.mapRect(to_rect(mark.box)).toRect())
 
 
 def paint_handles(painter: QPainter, rect: QRectF) -> None:
