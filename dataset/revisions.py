@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from graphlib import TopologicalSorter
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -107,6 +108,15 @@ def heads(history: Sequence[Revision]) -> tuple[str, ...]:
     """The parents for whatever is said next by someone who has seen this history."""
     seen = {parent for revision in history for parent in revision.parents}
     return tuple(sorted(revision.id for revision in history if revision.id not in seen))
+
+
+def joined(history: Sequence[Revision], new: Sequence[Revision]) -> list[Revision]:
+    """Both together, parents first, also where a revision was heard of before its parents were."""
+    both = {revision.id: revision for revision in (*history, *new)}
+    if {parent for revision in history for parent in revision.parents}.isdisjoint(each.id for each in new):
+        return list(both.values())
+    order = TopologicalSorter({revision.id: revision.parents for revision in both.values()}).static_order()
+    return [both[key] for key in order if key in both]
 
 
 def in_force(history: Sequence[Revision]) -> list[Revision]:

@@ -8,7 +8,7 @@ from annotator.editing.placing import other_region, place
 from dataset.boxes import Box, Mark, Origin, Region, Size, group_eyes, snap, snap_marks
 from dataset.proposals import offered
 from dataset.records import Database, Entry, Proposal
-from dataset.revisions import OPEN_STATES, Revision, State, Verdict, resolve
+from dataset.revisions import OPEN_STATES, Revision, State, Verdict, joined, resolve
 
 Recorder = Callable[[str, Sequence[Revision], bool], None]
 """Takes a step's title, its revisions, and whether it may merge with the step before."""
@@ -35,6 +35,7 @@ class Sheet:
         """The box that keys act on."""
         self.begun = False
         """The person has put the pointer to it, so no proposal may appear under their hand."""
+        self.marks: tuple[Mark, ...] = ()
         self._guessed: set[Mark] = set()
         self._read()
 
@@ -75,7 +76,7 @@ class Sheet:
         """Take in revisions that were made elsewhere in the app, such as an undo."""
         known = {revision.id for revision in self.history}
         if new := [each for each in revisions if each.image_id == self.image.id and each.id not in known]:
-            self.history += new
+            self.history = joined(self.history, new)
             self._read()
 
     def with_drawn(self, box: Box, add: bool = False) -> tuple[Mark, ...]:
@@ -164,9 +165,9 @@ class Sheet:
         self.entry = self.entry._replace(state=standing.state, marks=standing.marks, regions=standing.regions)
         self._offered = () if self.blind else offered(self.entry, self.database)
         shown = snap_marks(self._visible(), self.image.size)
-        if shown != getattr(self, "marks", None):
+        if shown != self.marks:
             self.selected = None
-        self.marks: tuple[Mark, ...] = shown
+        self.marks = shown
 
     def _visible(self) -> list[Mark]:
         if self.standing.draft:

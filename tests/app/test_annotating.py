@@ -354,3 +354,14 @@ def test_help_and_menus_list_the_keys(app):
     assert {"Enter", "Confirm and go on", "Shift+drag"} <= {
         text.text() for text in app.window.findChild(QDialog).findChildren(QLabel)
     }
+
+
+def test_a_conflict_that_came_and_was_settled_behind_the_tab_shows_as_settled(app, store, images):
+    app.filter(ALL)
+    app.window.view.show_tab("Review")
+    image = images[0]
+    rivals = [image.revise([], "Ana", Verdict.CONFIRMED, eye()), image.revise([], "Bo", Verdict.NO_EYE)]
+    labels.append(store, rivals)
+    app.window.workspace.record("Settle", [image.revise(rivals, "first", Verdict.CONFIRMED, eye())])
+    app.wait()
+    assert app.tab.list.rows[0].state == "Labelled"

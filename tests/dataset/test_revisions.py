@@ -6,7 +6,7 @@ from dataset import codec
 from dataset.boxes import REGIONS, Origin, Region
 from dataset.history import restoring
 from dataset.records import Image
-from dataset.revisions import State, Verdict, resolve
+from dataset.revisions import State, Verdict, joined, resolve
 from tests.support import eye
 
 IMAGE = Image(1, 1, "a.png", 64, 48, "hash", None, None, None, None, None, None)
@@ -80,3 +80,14 @@ def test_restoring_appends_and_erases_nothing():
 def test_a_revision_is_read_back_as_it_was_written(verdict, note, marks, blind):
     revision = then(then([]), verdict, marks, note=note, blind=blind)[-1]
     assert codec.unpack_revision(codec.pack_revision(revision)) == revision
+
+
+@given(st.permutations(range(5)))
+def test_revisions_read_the_same_in_whatever_order_they_were_heard_of(order):
+    rivals = then([], marks=eye()) + then([], Verdict.NO_EYE)
+    whole = then(then(rivals, marks=ELSEWHERE), Verdict.UNUSABLE)
+    whole = then(whole, Verdict.UNDO, undoes=whole[-1].id)
+    heard = []
+    for index in order:
+        heard = joined(heard, [whole[index]])
+    assert standing(heard) == standing(whole) and standing(heard).marks == ELSEWHERE
