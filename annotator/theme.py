@@ -42,7 +42,6 @@ QLabel[role="muted"] { color: $muted; }
 QLabel[role="good"] { color: $good; }
 QLabel[role="warning"] { color: $warning; }
 QLabel[role="bad"] { color: $bad; }
-QFrame[role="card"] { background: $panel; border: 1px solid $line; border-radius: 8px; }
 QFrame[role="notice"] { background: $panel; border: 1px solid $accent; border-radius: 8px; }
 QFrame[role="problem"] { background: $panel; border: 2px solid $bad; border-radius: 8px; }
 QFrame[role="drop"] { border: 2px dashed $line; border-radius: 12px; }
@@ -58,7 +57,7 @@ QLineEdit, QComboBox, QAbstractSpinBox {
     background: $panel; border: 1px solid $line; border-radius: 6px; padding: 5px 8px;
 }
 QLineEdit:focus, QComboBox:focus, QAbstractSpinBox:focus { border-color: $accent; }
-QComboBox { padding-right: 12px; }
+QComboBox { padding-right: 12px; selection-background-color: $accent; selection-color: $on_accent; }
 QComboBox::drop-down { border: none; width: 22px; }
 QComboBox::down-arrow { image: url("$icons/chevron.svg"); width: 10px; height: 10px; }
 QAbstractSpinBox::up-button, QAbstractSpinBox::down-button { border: none; width: 20px; }
@@ -80,9 +79,7 @@ QProgressBar { background: $line; border: none; border-radius: 3px; max-height: 
 QProgressBar::chunk { background: $accent; border-radius: 3px; }
 QTableView, QTreeView, QListView, QPlainTextEdit { border: 1px solid $line; gridline-color: $line; }
 QHeaderView::section { background: $window; color: $muted; border: none; padding: 5px 8px; }
-QGroupBox { font-weight: 600; }
 QMenuBar { background: $window; }
-QStatusBar::item { border: none; }
 QToolTip { background: $panel; color: $text; border: 1px solid $line; padding: 4px; }
 """)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 
@@ -24,6 +24,8 @@ from dataset.saver import Safety
 from dataset.store import HANDOUT, Store
 
 _MOST_RECENT = 6
+_SIZE = QSize(1280, 820)
+_FRAME = QSize(16, 48)  # room for the border and title bar, whose size is known only once they are shown
 
 
 class MainWindow(QMainWindow):
@@ -37,7 +39,7 @@ class MainWindow(QMainWindow):
         self.menus = Menus(self)
         self.setAcceptDrops(True)
         self.setWindowTitle("Ocubox")
-        self.resize(1280, 820)
+        self.resize(_SIZE.boundedTo(self.screen().availableSize() - _FRAME))
         self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode()))
 
     @property

@@ -26,6 +26,7 @@ def window(qtbot, store, tmp_path, monkeypatch):
     preferences.set("author", "first")
     preferences.set("prefill", False)
     window = MainWindow(preferences)
+    window.resize(1280, 820)  # the offscreen platform's screen is smaller
     window.show_project(store)
     with qtbot.waitActive(window):
         window.show()

@@ -9,6 +9,8 @@ import pytest
 
 from annotator.places import demo_project
 from annotator.preferences import Preferences
+from annotator.theme import apply_theme
+from annotator.window import MainWindow
 from dataset import entries
 from dataset.backups import list_backups
 from dataset.errors import OcuboxError
@@ -122,3 +124,20 @@ def test_preferences_that_are_spoilt_stop_nothing(home):
     home.mkdir()
     (home / "preferences.json").write_text('{"recent": [')
     assert Preferences().get("recent") is None
+
+
+def test_the_first_window_fits_a_small_screen(qtbot, home):
+    qtbot.addWidget(window := MainWindow(Preferences()))
+    room = window.screen().availableSize()
+    assert window.width() < room.width() and window.height() < room.height()
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_chosen_line_of_a_drop_down_list_can_be_read(app, theme):
+    apply_theme(theme)
+    box = app.tab.filters.filter
+    box.showPopup()
+    line = box.view().viewport().grab(box.view().visualRect(box.view().currentIndex())).toImage()
+    box.hidePopup()
+    levels = [line.pixelColor(x, y).lightness() for x in range(8, 100) for y in range(3, line.height() - 3)]
+    assert max(levels) - min(levels) > 80
