@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage
 
 from annotator.painting import lift_contrast, to_qimage
 from dataset.boxes import Size
-from dataset.errors import OcuboxError, UnreadableImage
+from dataset.errors import ChangedImage, OcuboxError, UnreadableImage
 from dataset.images import load_image
 from dataset.records import Image
 
@@ -85,7 +85,7 @@ def _pixels(request: FrameRequest) -> np.ndarray:
     file = request.root / request.image.path
     pixels, size = load_image(file, at_least=max(request.size))
     if size != request.image.size:
-        raise UnreadableImage(file, "it has changed, so add its folder again")
+        raise ChangedImage(file)
     if request.lifted:
         pixels = lift_contrast(pixels)
     # Linear interpolation is far quicker, and skips no pixel down to half size.

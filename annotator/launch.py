@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from annotator.window import MainWindow
 
 _REMEDY = "run it on a desktop or over `ssh -X`, or use the commands in `ocubox --help`, which need none."
-_SWITCH_SECONDS = (
-    0.0005  # how long the window waits for a Python thread to yield; the default is a whole frame
-)
+_SWITCH_SECONDS = 0.0005
+"""How long the window waits for another Python thread to yield. The default is ten times that."""
 
 
 def run(project: Path | None = None, demo: bool = False) -> int:

@@ -1,7 +1,6 @@
 """The one place where news and failures reach the user."""
 
 import traceback
-from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QWidget
@@ -22,8 +21,8 @@ class Notifier(QFrame):
         self._window = window
         self._text = label(wrap=True)
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._action: Callable[[], object] = self.hide
-        self._offer = button("", self._act, "quiet")
+        self._details = ""
+        self._offer = button("Details", self._show_details, "quiet")
         close = button("Close", self.hide, "quiet")
         for part in (self._text, self._offer, close):
             part.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -63,16 +62,15 @@ class Notifier(QFrame):
         self._timer.stop()
         self._text.setText(text)
         set_role(self, role)
-        self._action = lambda: show_text(self._window, text, details)
-        self._offer.setText("Details")
+        self._details = details
         self._offer.setVisible(bool(details))
         self.show()
         self._place()
         self.raise_()
 
-    def _act(self) -> None:
+    def _show_details(self) -> None:
         self.hide()
-        self._action()
+        show_text(self._window, self._text.text(), self._details)
 
     def _place(self) -> None:
         width = min(_WIDTH, self._window.width() - 40)

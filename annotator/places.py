@@ -6,7 +6,7 @@ from pathlib import Path
 
 import resources
 from annotator.preferences import home
-from dataset.adding import add_folder, sample_paths
+from dataset.adding import add_folder, refuse_if_no_images
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
 from dataset.project import create_project, is_project, open_project
@@ -16,7 +16,7 @@ from dataset.store import Store
 def project_for(images: Path) -> Store:
     """The project that was made for this folder of images before, or a new one named after it."""
     root = images.resolve()
-    sample_paths(root)  # refuses a folder with no images before anything is made
+    refuse_if_no_images(root)  # before anything is made
     name = usable_name(root.parent.name if root.name.lower() == "images" else root.name) or "project"
     for number in count(1):
         folder = home() / (name if number == 1 else f"{name}-{number}")
@@ -24,7 +24,7 @@ def project_for(images: Path) -> Store:
             break
         if is_project(folder):
             store = open_project(folder)
-            if any(database.root == root for database in list_databases(store)):
+            if any(database.lies_at(root) for database in list_databases(store)):
                 return store
             store.close()
     return create_project(folder)

@@ -16,7 +16,8 @@ from annotator.notifier import Notifier
 from annotator.preferences import Preferences
 from annotator.prefiller import Prefiller
 from annotator.tasks import Tasks
-from dataset.adding import AddReport, add_folder
+from dataset.add_report import AddReport
+from dataset.adding import add_folder
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.progress import Progress

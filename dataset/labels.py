@@ -56,10 +56,9 @@ def append(
                     seen.add(revision.id)
                     known[revision.image_id].append(revision)
                     fresh.append(revision)
-            if fresh:
-                execute_many(connection, _INSERT, [codec.pack_revision(revision) for revision in fresh])
-                touched = sorted({revision.image_id for revision in fresh})
-                execute_many(connection, UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in touched])
+            execute_many(connection, _INSERT, [codec.pack_revision(revision) for revision in fresh])
+            touched = sorted({revision.image_id for revision in fresh})
+            execute_many(connection, UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in touched])
             added, done = added + len(fresh), done + len(batch)
     return added
 
@@ -69,7 +68,7 @@ def refresh(store: Store, image_ids: Iterable[int]) -> None:
     with store.write() as connection:
         for ids in batches(image_ids):
             facts, known = _facts(connection, ids), histories(store, ids)
-            connection.execute(UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in facts])
+            execute_many(connection, UPDATE_IMAGE, [_summary(i, known[i], *facts[i]) for i in facts])
 
 
 def refresh_database(store: Store, database_id: int) -> None:

@@ -7,7 +7,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from dataset import labels
-from dataset.errors import OcuboxError
 from dataset.outbox import Outbox
 from dataset.revisions import Revision
 from dataset.store import Store
@@ -111,14 +110,15 @@ class Saver:
 
     def _write(self, batch: list[Revision]) -> SaveStatus:
         """To the outbox first: that is one small write, while the store may be slow even to refuse."""
+        # Any failure is caught, since edits would pile up unseen behind a thread that had died.
         safety = Safety.WAITING
         try:
             self._outbox.keep(batch)
-        except OSError:
+        except Exception:
             safety = Safety.FAILED
         try:
             labels.append(self._store, batch, patience=0)
-        except (OcuboxError, OSError) as error:
+        except Exception as error:
             return SaveStatus(safety, str(error))
         with suppress(OSError):  # to deliver an edit twice does no harm
             self._outbox.clear()

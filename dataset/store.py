@@ -18,7 +18,6 @@ from dataset.schema import settings
 
 T = TypeVar("T")
 
-STORE_FILE = "ocubox.sqlite"
 HANDOUT = "handout"
 """The setting that only a hand-out has: the name of its volunteer."""
 PATIENCE = 3600.0
@@ -73,13 +72,13 @@ def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
 
 
 def execute_many(connection: Connection, statement: Insert | Update, rows: Sequence[dict[str, Any]]) -> None:
-    """For rows of plain values with the same keys. SQLAlchemy's own way takes longer than the store does."""
+    """For rows of plain values with the same two or more keys. SQLAlchemy takes longer than the store does."""
     if len(rows) == 1:  # one edit in the app: SQLAlchemy has this statement compiled already
         connection.execute(statement, rows[0])
-        return
-    compiled = statement.compile(connection, column_keys=list(rows[0]))
-    values = map(itemgetter(*compiled.positiontup), rows) if compiled.positiontup else rows
-    connection.exec_driver_sql(compiled.string, list(values))
+    elif rows:
+        compiled = statement.compile(connection, column_keys=list(rows[0]))
+        values = map(itemgetter(*compiled.positiontup), rows) if compiled.positiontup else rows
+        connection.exec_driver_sql(compiled.string, list(values))
 
 
 class Store:

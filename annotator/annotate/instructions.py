@@ -6,11 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QScrollArea, QWidget
 
 from annotator.canvas import Canvas
-from annotator.editing.sheet import Sheet
 from annotator.widgets import STRETCH, button, column, label, row
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.boxes import REGIONS, Region
+from dataset.records import Entry
+from dataset.revisions import Revision
 from dataset.team.instructions import Instructions, read_instructions
 
 _USUAL = {
@@ -57,24 +58,21 @@ class InstructionsPanel(QWidget):
     def _fetch_examples(self) -> None:
         workspace, ids = self._workspace, self._given.examples
 
-        def show(found: tuple[dict, dict]) -> None:
-            self._show_examples(
-                [workspace.sheet(entry, found[1][key], blind=True) for key, entry in found[0].items()]
-            )
+        def read() -> list[tuple[Entry, list[Revision]]]:
+            histories = workspace.saver.histories(ids)
+            return [(entry, histories[key]) for key, entry in entries.fetch(workspace.store, ids).items()]
 
-        workspace.tasks.fetch(
-            self, lambda: (entries.fetch(workspace.store, ids), workspace.saver.histories(ids)), show
-        )
+        workspace.tasks.fetch((self, "examples"), read, self._show_examples)
 
-    def _show_examples(self, sheets: list[Sheet]) -> None:
+    def _show_examples(self, examples: list[tuple[Entry, list[Revision]]]) -> None:
         dialog = QDialog(self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setWindowTitle("Examples")
         grid = QGridLayout()
-        for index, sheet in enumerate(sheets):
+        for index, (entry, history) in enumerate(examples):
             canvas = Canvas(self._workspace)
             canvas.setEnabled(False)
-            canvas.show_sheet(sheet)
+            canvas.show_sheet(self._workspace.sheet(entry, history, blind=True))
             grid.addWidget(canvas, *divmod(index, _ACROSS))
         dialog.setLayout(column(grid, row(STRETCH, button("Close", dialog.accept)), margin=16))
         dialog.resize(1000, 640)

@@ -64,9 +64,6 @@ class Scope:
             author=self.author if self.filter == MINE else None,
         )
 
-    def count(self, store: Store) -> int:
-        return len(self.listed) or entries.count(store, self.selection)
-
     def ahead(self, store: Store, met: Sequence[int], count: int, resume_at: int | None = None) -> list[int]:
         """The images to show after those that have been met, or from where the person left off."""
         if resume_at and not self.triaged:

@@ -51,9 +51,8 @@ class AnnotateTab(QWidget):
         self.instructions = InstructionsPanel(workspace)
         verdicts = image_commands(self)
         self.commands = [*verdicts, *self.canvas.commands]
-        bind(
-            self.canvas, [*self.canvas.commands, *verdicts]
-        )  # arrows nudge a selected box, and otherwise turn
+        # In this order, arrows nudge a selected box, and otherwise go to another image.
+        bind(self.canvas, [*self.canvas.commands, *verdicts])
         undo = Command("Undo", ("Ctrl+Z",), workspace.undo, lambda: bool(workspace.undo_stack.done), "Undo")
         self.hints = HintBar(self.canvas.commands, [*(each for each in verdicts if each.hint), undo])
         self._lay_out()

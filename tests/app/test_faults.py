@@ -7,9 +7,9 @@ import pytest
 from sqlalchemy import event
 
 from dataset.databases import list_databases, update_database
+from dataset.markers import STORE_FILE
 from dataset.project import create_project
 from dataset.revisions import State
-from dataset.store import STORE_FILE
 from tests.app.driving import settle
 from tests.support import entry_of, write_image
 

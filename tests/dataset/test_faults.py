@@ -11,9 +11,9 @@ from sqlalchemy import event
 
 from dataset import outbox, project
 from dataset.backups import back_up
+from dataset.markers import STORE_FILE
 from dataset.project import open_project
 from dataset.revisions import State, Verdict
-from dataset.store import STORE_FILE
 from tests.support import add_images, entry_of, eye, say
 
 

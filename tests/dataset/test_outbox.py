@@ -115,3 +115,11 @@ def test_an_outbox_whose_folder_was_deleted_says_so_and_starts_again(store, edit
             box.keep(edits)
         box.keep(edits)
     assert stored(store, edits) == edits
+
+
+def test_a_saver_outlives_a_failure_that_nobody_foresaw(store, edits, monkeypatch):
+    with closing(Saver(store)) as saver, monkeypatch.context() as patch:
+        patch.setattr("dataset.codec.pack_revision", lambda _: 1 / 0)
+        saver.save(edits)
+        assert saver.settle(60) == (Safety.FAILED, "division by zero")
+    assert stored(store, edits) == edits

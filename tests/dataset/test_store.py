@@ -11,12 +11,13 @@ from dataset.boxes import Origin
 from dataset.databases import list_databases
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
+from dataset.markers import STORE_FILE
 from dataset.project import create_project, open_project
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
 from dataset.saver import Safety, Saver
 from dataset.statistics import summarise
-from dataset.store import STORE_FILE, StoreError
+from dataset.store import StoreError
 from tests.support import add_images, entry_of, eye, say
 
 
@@ -51,6 +52,23 @@ def test_the_migrations_build_todays_schema(any_store):
     with any_store.read() as connection:
         tables = [schema.metadata] if any_store.on_server else [schema.metadata, schema.caches]
         assert compare_metadata(MigrationContext.configure(connection), tables) == []
+
+
+def test_a_store_of_the_first_schema_is_upgraded_with_its_labels(any_store, tmp_path):
+    image = add_images(any_store, tmp_path / "eyes", ["a.png"])["a.png"]
+    revision = say(any_store, image, eye())
+    local = ["DROP TRIGGER image_renamed", "DROP TRIGGER image_deleted", "DROP TABLE block_names"]
+    with any_store.write() as connection:
+        for back in (
+            *([] if any_store.on_server else local),
+            "CREATE INDEX images_by_confidence ON images (state, confidence)",
+            "UPDATE alembic_version SET version_num = '0001'",
+        ):
+            connection.exec_driver_sql(back)
+    with open_project(any_store.folder) as again:
+        test_the_migrations_build_todays_schema(again)
+        assert labels.history(again, image.id) == [revision]
+        assert [entry.image for entry in entries.iterate(again, Selection(search="A.P"))] == [image]
 
 
 def test_a_revision_is_stored_once_however_often_it_is_sent(any_store, tmp_path):
