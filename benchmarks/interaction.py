@@ -6,7 +6,8 @@ It needs Linux and a display with a window manager, such as Xvfb at 1920×1080 w
 image files between runs. PYTHON is that of an environment with Python 3.12 and
 `labelImg labelme setuptools PyQt5==5.15.11`; that PyQt also needs libxcb-xinerama0.
 Each figure comes from a fresh process with a maximised window. Every tool's clock stops when its canvas has
-painted the new image and the last one is saved. There is a 250 ms pause between images.
+painted the new image and the last one is saved. For Ocubox that is when the edit has been synced to disk, in its
+outbox; the peers do not sync. There is a 250 ms pause between images.
 """
 
 import json
@@ -103,13 +104,15 @@ def time_ocubox(scratch: Path, many: Path, small: Path, large: Path, train: bool
     plain, browsed = app("confirm", "small", "large"), app("browse")
     filling = app("prefill", "small", "large")
     figures = {
-        "Confirm to next, 640×480, median / p95": spread(plain["small"]),
-        "The same at 2322×4128": spread(plain["large"]),
-        "The same at 640×480, with pre-fill running": spread(filling["small"]),
+        "Confirm to next, 640×480, median / p95": spread(plain["small"]["saved"]),
+        "The same until the store has taken the edit in": spread(plain["small"]["stored"]),
+        "The same at 2322×4128": spread(plain["large"]["saved"]),
+        "The same at 640×480, with pre-fill running": spread(filling["small"]["saved"]),
     }
     if train:
         with training(scratch / "training", small):
-            figures["The same with pre-fill and training running"] = spread(app("prefill", "small")["small"])
+            loaded = app("prefill", "small")
+        figures["The same with pre-fill and training running"] = spread(loaded["small"]["saved"])
     return figures | {
         "Launch to first image": f"{launch:.2f} s",
         "Add the folder: first image": f"{added['seconds']:.2f} s",

@@ -21,26 +21,31 @@ from annotator.canvas import Canvas
 from annotator.preferences import Preferences
 from benchmarks.interaction_peer import PAUSE, STEPS, peak_megabytes
 from dataset import labels
+from dataset.outbox import Outbox
 
 painted = {"sheet": None, "at": 0.0}
-saved_at = [0.0]
+returned_at = {"saved": 0.0, "stored": 0.0}
 
 
 def watch() -> None:
-    """Note when a new image has been painted, and when an edit has been committed."""
-    paint, append = Canvas.paintEvent, labels.append
+    """Note when a new image has been painted, when an edit has been synced to disk, and when the store has it."""
+    paint = Canvas.paintEvent
 
     def paint_and_note(canvas, event):
         paint(canvas, event)
         if canvas.ready and canvas.sheet is not painted["sheet"]:
             painted.update(sheet=canvas.sheet, at=time.time())
 
-    def append_and_note(*arguments, **options):
-        count = append(*arguments, **options)
-        saved_at[0] = time.time()
-        return count
+    def noting(step: str, call: Callable) -> Callable:
+        def call_and_note(*arguments, **options):
+            result = call(*arguments, **options)
+            returned_at[step] = time.time()
+            return result
 
-    Canvas.paintEvent, labels.append = paint_and_note, append_and_note
+        return call_and_note
+
+    Canvas.paintEvent = paint_and_note
+    Outbox.keep, labels.append = noting("saved", Outbox.keep), noting("stored", labels.append)
 
 
 def idle(milliseconds: int) -> None:
@@ -76,15 +81,16 @@ def confirm(window, *names: str) -> dict:
     for name in names:
         until_image(partial(choose, tab.filters.database, name))
         idle(1000)
-        figures[name] = []
+        figures[name] = {step: [] for step in returned_at}
         for _ in range(STEPS):
             idle(PAUSE)
             if not tab.canvas.sheet.marks or tab.canvas.sheet.missing:
                 raise RuntimeError(f"{tab.canvas.sheet.path} lacks a proposed box")
             began = time.time()
             QTest.keyClick(tab.canvas, Qt.Key.Key_Return)
-            wait(lambda began=began: min(painted["at"], saved_at[0]) > began, 20)
-            figures[name].append(max(painted["at"], saved_at[0]) - began)
+            wait(lambda began=began: min(painted["at"], *returned_at.values()) > began, 20)
+            for step, at in returned_at.items():
+                figures[name][step].append(max(painted["at"], at) - began)
     return figures | {"megabytes": peak_megabytes()}
 
 
@@ -130,7 +136,7 @@ def browse(window) -> dict:
         "Tab, the slowest first visit": max(first.values()),
         "Tab, the slowest later visit": max(again.values()),
     }
-    return {"steps": steps, "detail": [filters, databases, searches, first, again]}
+    return {"steps": steps}
 
 
 def main(project: Path, mode: str, *arguments: str) -> dict:
