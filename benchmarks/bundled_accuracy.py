@@ -53,8 +53,8 @@ def rendered(detector: Detector, count: int) -> Iterator[tuple[str, list[Case]]]
         "closed eye": (plain._replace(closed=1), (320, 240)),
         "no eye": (plain._replace(empty=1), (320, 240)),
     }
-    for name, (recipe, size) in scenes.items():
-        images = render_images(count, size, RENDER_SEED, recipe, Style.TIGHT)
+    for name, (shots, size) in scenes.items():
+        images = render_images(count, size, RENDER_SEED, shots, Style.TIGHT)
         yield (
             name,
             [(boxes_of(im.marks, Region.IRIS), detector.detect(Picture(im.pixels, size))) for im in images],

@@ -32,7 +32,7 @@ class ClassicalDetector:
         self._method, self._style, self._min_score = method, style, min_score
 
     def detect_file(self, path: Path, outlines: bool = False) -> Prediction:
-        return self.detect(load_grey(path, self._method.side))
+        return self.detect(load_image(path, pixels_needed(self._method.side), grey=True))
 
     def detect(self, picture: Picture, outlines: bool = False) -> Prediction:
         grey, placement = working_copy(picture, self._method.side)
@@ -46,9 +46,9 @@ class ClassicalDetector:
         return Prediction(tuple(marks), weakest if marks else empty_confidence(weakest), picture.size)
 
 
-def load_grey(path: Path, side: float) -> Picture:
-    """With enough pixels for `working_copy`, up to a shape of 2:1."""
-    return load_image(path, round(side * math.sqrt(2)), grey=True)
+def pixels_needed(side: float) -> int:
+    """Along an image's longer side, for `working_copy`, up to a shape of 2:1."""
+    return round(side * math.sqrt(2))
 
 
 def working_copy(picture: Picture, side: float) -> tuple[np.ndarray, Placement]:

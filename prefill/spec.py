@@ -59,7 +59,7 @@ class ModelSpec:
     resize: Resize = Resize.STRETCH
     channels: int = 3
     second_look: bool = False
-    """Whether a mask network also knows close-ups, so that a small eye is worth a crop and another run."""
+    """Whether the network also knows close-ups, so that a small eye is worth a crop and another run."""
     style: Style = Style.COARSE
     """Of the boxes around a visible iris, where the caller names none."""
 

@@ -1,7 +1,7 @@
 """The models that can be trained, and what can be said of a run before it starts. No torch."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from typing import NamedTuple
 from dataset.boxes import REGIONS, Region
 from dataset.errors import OcuboxError, require_extra
 from dataset.progress import Progress
+from dataset.records import Split
+from dataset.words import counted
 from training.run import Run, Sample, Settings
 
 Fit = Callable[[Run, Progress], None]
@@ -96,9 +98,14 @@ def _wanted_regions(settings: Settings) -> tuple[Region, ...]:
     return tuple(region for region in find_model(settings.model).regions if region in settings.regions)
 
 
+def boxed(samples: Iterable[Sample], regions: Collection[Region]) -> list[Sample]:
+    """Those that have a box of one of these regions."""
+    return [sample for sample in samples if any(mark.region in regions for mark in sample.marks)]
+
+
 def learnable_regions(settings: Settings, samples: Sequence[Sample]) -> tuple[Region, ...]:
     """The regions asked for that have a box in the train split. The model has only these."""
-    found = {mark.region for sample in samples if sample.split == "train" for mark in sample.marks}
+    found = {mark.region for sample in samples if sample.split == Split.TRAIN for mark in sample.marks}
     return tuple(region for region in _wanted_regions(settings) if region in found)
 
 
@@ -133,11 +140,9 @@ def check_run(settings: Settings, samples: Sequence[Sample]) -> None:
     """Refuse a run that cannot work, before it is queued."""
     check_settings(settings)
     model, regions = find_model(settings.model), _wanted_regions(settings)
-    boxed = sum(
-        sample.split == "train" and any(mark.region in regions for mark in sample.marks) for sample in samples
-    )
-    if boxed < model.fewest_images:
+    count = sum(sample.split == Split.TRAIN for sample in boxed(samples, regions))
+    if count < model.fewest_images:
         raise OcuboxError(
-            f"The train split has {boxed} images with a box for {' or '.join(regions)}, "
+            f"The train split has {counted(count, 'image')} with a box for {' or '.join(regions)}, "
             f"and {settings.model} needs at least {model.fewest_images}: label more images first."
         )

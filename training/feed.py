@@ -1,8 +1,6 @@
 """From samples to batches, in bounded memory."""
 
-from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +10,7 @@ import psutil
 import torch
 
 from dataset.boxes import Box, Region, boxes_of, group_eyes
+from dataset.parallel import map_ahead
 from prefill.mask_detector import close_up
 from prefill.preprocess import prepare
 from prefill.spec import ModelSpec, Resize
@@ -60,18 +59,9 @@ class Feed:
         """A step's batch does not depend on where the stream began, so a resumed run sees the same."""
         count = len(self.views)
         order = lru_cache(2)(lambda epoch: np.random.default_rng([abs(seed), epoch]).permutation(count))
-        pool = reading_pool()
-        ahead: deque[Future[Batch]] = deque()
-        try:
-            for step in steps:
-                places = range(step * size, (step + 1) * size)
-                ahead.append(pool.submit(self.batch, [int(order(p // count)[p % count]) for p in places]))
-                if len(ahead) > MOST_THREADS:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        places = (range(step * size, (step + 1) * size) for step in steps)
+        picks = ([int(order(place // count)[place % count]) for place in each] for each in places)
+        yield from map_ahead(reading_pool(), self.batch, picks, MOST_THREADS)
 
     def read(self, index: int) -> tuple[np.ndarray, ...]:
         """One view's pixels, and its part of the `Targets`."""

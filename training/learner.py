@@ -2,12 +2,13 @@
 
 import copy
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from training.augment import augment
-from training.detectors.contract import Detector, Recipe, Targets
+from training.detectors.contract import Recipe, Targets, Trainable
 from training.devices import memory_layout, reduced_precision
 from training.feed import to_images
 
@@ -19,7 +20,7 @@ MOST_GRADIENT = 5.0
 
 
 class Learner:
-    def __init__(self, detector: Detector, recipe: Recipe, steps: int, device: torch.device) -> None:
+    def __init__(self, detector: Trainable, recipe: Recipe, steps: int, device: torch.device) -> None:
         layout = memory_layout(device)
         self.detector = detector.to(device, memory_format=layout).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(detector).requires_grad_(False).eval()
@@ -28,10 +29,7 @@ class Learner:
         self._precision = reduced_precision(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
         self._parameters = list(detector.parameters())
-        groups = [
-            {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0},
-        ]
+        groups = decay_groups(detector, recipe.weight_decay)
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=device.type != "mps")
         self._weights, self._averages = _floats(detector), _floats(self.average)
 
@@ -81,6 +79,14 @@ class Learner:
             loss = self.detector.loss(images.contiguous(memory_format=self._layout), targets)
         self._scaler.scale(loss).backward()
         return loss.detach()
+
+
+def decay_groups(network: nn.Module, weight_decay: float) -> list[dict[str, Any]]:
+    """For an optimiser: kernels decay, and biases and norms do not."""
+    return [
+        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": weight_decay},
+        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0},
+    ]
 
 
 def _floats(network: nn.Module) -> list[Tensor]:

@@ -12,7 +12,7 @@ from dataset.errors import OcuboxError
 from dataset.progress import Cancelled, Progress
 from training.catalog import find_model
 from training.checkpoint import Checkpoints
-from training.detectors.contract import Detector, Recipe
+from training.detectors.contract import Recipe, Trainable
 from training.devices import choose_device, describe_device, reduced_precision
 from training.feed import Feed
 from training.learner import Learner
@@ -72,7 +72,7 @@ def announce(run: Run, samples: Samples, device: torch.device, **recipe: object)
 def train(
     run: Run,
     progress: Progress,
-    build: Callable[[Samples], Detector],
+    build: Callable[[Samples], Trainable],
     recipe: Recipe,
     batch: int | None = None,
 ) -> None:
@@ -90,7 +90,13 @@ def train(
 
 class _Loop:
     def __init__(
-        self, run: Run, samples: Samples, detector: Detector, recipe: Recipe, batch: int, device: torch.device
+        self,
+        run: Run,
+        samples: Samples,
+        detector: Trainable,
+        recipe: Recipe,
+        batch: int,
+        device: torch.device,
     ) -> None:
         self._run, self._checkpoints = run, Checkpoints(run)
         self._feed, self._validation = Feed(samples, detector.spec), Validation(samples, detector.spec)

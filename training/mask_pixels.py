@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dataset.boxes import Size
+from dataset.boxes import Box, Size
 from dataset.errors import OcuboxError
 from dataset.images import load_image
 from exports import masks
@@ -30,3 +30,9 @@ def placed_mask(sample: Sample, placement: Placement, size: Size) -> np.ndarray:
     inner = max(1, round(mask.shape[1] * x)), max(1, round(mask.shape[0] * y))
     shift = np.array([[1, 0, left], [0, 1, top]], np.float32)
     return cv2.warpAffine(cv2.resize(mask, inner, interpolation=cv2.INTER_AREA), shift, size)
+
+
+def mask_box(mask: np.ndarray) -> Box | None:
+    """The bounding rectangle of a mask of bytes or booleans."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Box(x, y, x + width, y + height) if width else None

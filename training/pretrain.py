@@ -13,11 +13,12 @@ from dataset.boxes import Size
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
 from training.devices import memory_layout
+from training.learner import decay_groups
 from training.ocunet import SPEC, Ocunet
 from training.onnx_export import export_onnx
 from training.render.camera import photograph
 from training.render.canvas import Canvas
-from training.render.pose import Recipe
+from training.render.pose import Shots
 from training.render.scene import WHITE, render_scenes
 
 LEARNING_RATE = 4e-3
@@ -49,9 +50,7 @@ def pretrain(
     torch.backends.cudnn.benchmark = on_gpu
     layout = memory_layout(device)
     network = Ocunet().to(device, memory_format=layout)
-    kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wide] for wide in (True, False))
-    groups = [{"params": kernels, "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, fused=on_gpu)
+    optimiser = torch.optim.AdamW(decay_groups(network, WEIGHT_DECAY), fused=on_gpu)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
     weights = torch.tensor(LAYER_WEIGHTS, device=device)
     generator = torch.Generator(device).manual_seed(seed)
@@ -88,7 +87,7 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
 def _batches(
     steps: int, batch: int, size: Size, generator: torch.Generator
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    recipe, canvas, device = Recipe(), Canvas(batch, size, generator), generator.device
+    shots, canvas, device = Shots(), Canvas(batch, size, generator), generator.device
     slots = min(POOL_BATCHES, steps)
     width, height = size
     images = torch.empty(slots, batch, 3, height, width, dtype=torch.uint8, device=device)
@@ -96,7 +95,7 @@ def _batches(
     rendered = 0
     for step in range(steps):
         if step % REUSE == 0 or step < slots // REUSE:
-            scenes = render_scenes(canvas, recipe)
+            scenes = render_scenes(canvas, shots)
             images[rendered % slots] = (scenes.images / WHITE).sqrt() * 255 + 0.5  # roots keep dark detail
             masks[rendered % slots] = F.avg_pool2d(scenes.masks, _MASK_CELL) * 255 + 0.5
             rendered += 1
@@ -104,4 +103,4 @@ def _batches(
         clean, truth = images.flatten(0, 1)[picks], masks.flatten(0, 1)[picks]
         if step % 2:
             clean, truth = clean.flip(3), truth.flip(3)
-        yield photograph(canvas, (clean / 255).square_().mul_(WHITE), recipe.hardship), truth / 255
+        yield photograph(canvas, (clean / 255).square_().mul_(WHITE), shots.hardship), truth / 255

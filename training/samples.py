@@ -2,19 +2,23 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from dataset.boxes import Region, Size
+from dataset.boxes import Mark, Region, Size, boxes_of
 from dataset.errors import OcuboxError, UnreadableImage
-from dataset.images import Picture, load_image
-from prefill.detector import usable_cores
+from dataset.images import Picture, content_hash, decode_image, read_image
+from dataset.parallel import usable_cores
+from dataset.records import Split
 from prefill.spec import MAX_ASPECT, STRIDE, Kind, Layer, ModelSpec
 from training.catalog import learnable_regions
+from training.metrics import image_iou
 from training.run import Run, Sample
+
+T = TypeVar("T")
 
 MOST_THREADS = 12
 UNREADABLE_SHARE = 0.02
@@ -29,17 +33,18 @@ class Samples:
         self.layers = tuple(map(Layer, self.regions))
         self.second_look = Region.IRIS in self.regions  # it is aimed at an iris
         useful = [sample for sample in run.samples if not set(sample.regions).isdisjoint(self.regions)]
-        self.train = [sample for sample in useful if sample.split == "train"]
-        self.val = [sample for sample in useful if sample.split == "val"]
+        self.train = [sample for sample in useful if sample.split == Split.TRAIN]
+        self.val = [sample for sample in useful if sample.split == Split.VAL]
         self._run = run
         self._unreadable: set[str] = set()
 
     def picture(self, sample: Sample, at_least: int, grey: bool = False) -> Picture | None:
         """None for the odd file that has gone bad since the run was made, which is left out and logged."""
         try:
-            picture = load_image(Path(sample.path), at_least, grey)
-            if picture.size != sample.size:
-                raise UnreadableImage(sample.path, "its size has changed since it was labelled")
+            data = read_image(sample.path)
+            if content_hash(data) != sample.hash:
+                raise UnreadableImage(sample.path, "it has changed since it was labelled")
+            return decode_image(sample.path, data, at_least, grey)
         except UnreadableImage as error:
             if sample.path not in self._unreadable:
                 self._unreadable.add(sample.path)
@@ -50,7 +55,6 @@ class Samples:
                     "put them back and resume, or relink the database and start a new run."
                 ) from error
             return None
-        return picture
 
     def usual_size(self) -> Size:
         aspect = statistics.median_low(sample.size[0] / sample.size[1] for sample in self.train)
@@ -71,10 +75,20 @@ class Samples:
         )
 
 
-def spread(samples: Sequence[Sample], most: int) -> Sequence[Sample]:
+def spread(items: Sequence[T], most: int) -> list[T]:
     """At most that many, evenly spaced."""
-    count = min(most, len(samples))
-    return [samples[index * len(samples) // count] for index in range(count)]
+    count = min(most, len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def mean_ious(found: Iterable[tuple[Sample, Sequence[Mark]]], regions: Sequence[Region]) -> dict[str, float]:
+    """Of samples with a model's marks, as `evaluate` counts it. A region with no true box is left out."""
+    scores: dict[Region, list[float]] = {region: [] for region in regions}
+    for sample, marks in found:
+        for region, values in scores.items():
+            if truths := boxes_of(sample.marks, region):
+                values.append(image_iou(truths, [m for m in marks if m.region == region], sample.size))
+    return {region.value: statistics.fmean(values) for region, values in scores.items() if values}
 
 
 def reading_pool() -> ThreadPoolExecutor:

@@ -12,7 +12,7 @@ from training.worker import work
 def eyes(tmp_path_factory):
     """A folder with 50 rendered eyes and their fine boxes in `images`, and their iris masks in `masks`."""
     folder = tmp_path_factory.mktemp("eyes")
-    images = render_images(50, (160, 120), seed=3, recipe=PLAIN, style=Style.FINE)
+    images = render_images(50, (160, 120), seed=3, shots=PLAIN, style=Style.FINE)
     write_database(folder / "images", images, folder / "masks")
     return folder
 

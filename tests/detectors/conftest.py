@@ -21,8 +21,8 @@ def one_thread():
 def eyes(tmp_path_factory):
     """Small rendered eyes, as samples of all three splits."""
     folder = tmp_path_factory.mktemp("eyes")
-    recipe = PLAIN._replace(iris=(0.11, 0.2), colour=0)
-    write_database(folder, render_images(len(SPLITS), (96, 96), seed=4, recipe=recipe))
+    shots = PLAIN._replace(iris=(0.11, 0.2), colour=0)
+    write_database(folder, render_images(len(SPLITS), (96, 96), seed=4, shots=shots))
     return read_set(folder / "boxes.csv", folder, SPLITS)
 
 

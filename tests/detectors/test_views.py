@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torchvision.ops import box_iou
 
 from dataset.boxes import Box, Mark, Region
-from dataset.images import Picture, encode_image
+from dataset.images import Picture, content_hash, encode_image
 from prefill.detector import detector_for
 from prefill.network import Network
 from prefill.spec import Kind, Layer, ModelSpec, Resize
@@ -84,7 +84,8 @@ def test_images_of_any_shape_share_a_batch_and_a_small_eye_gets_a_close_up(new_r
         pixels = np.zeros(size[::-1], np.uint8)
         pixels[box[1] : box[3], box[0] : box[2]] = 255
         (path := tmp_path / f"{size[0]}.png").write_bytes(encode_image(pixels))
-        samples.append(eyes[0]._replace(path=str(path), size=size, marks=(Mark(Region.IRIS, Box(*box)),)))
+        marks, digest = (Mark(Region.IRIS, Box(*box)),), content_hash(path.read_bytes())
+        samples.append(eyes[0]._replace(path=str(path), hash=digest, size=size, marks=marks))
     spec = ModelSpec("any", Kind.BOXES, (Layer.IRIS,), (128, 96), resize, second_look=True)
     feed = Feed(Samples(new_run(samples=samples)), spec)
     pixels, targets = feed.batch(range(len(feed.views)))

@@ -146,6 +146,12 @@ def test_a_stray_bad_file_is_left_out_but_a_lost_folder_stops_the_run(new_run, e
     assert work(run.folder).status == Status.FINISHED
 
 
+def test_another_image_under_the_same_name_does_not_get_the_old_boxes(new_run, eyes):
+    run = new_run(samples=[eyes[0]._replace(path=eyes[1].path), *eyes[2:]], epochs=1)
+    assert work(run.folder).status == Status.FINISHED
+    assert "it has changed since it was labelled. It is left out." in run.log_path.read_text()
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -10,12 +10,12 @@ from training.render.database import EVERYTHING, PLAIN, render_images
 SIZE = (96, 72)
 
 
-def render(count=8, seed=0, style=Style.TIGHT, size=SIZE, recipe=PLAIN, **changes):
-    return list(render_images(count, size, seed, recipe._replace(**changes), style))
+def render(count=8, seed=0, style=Style.TIGHT, size=SIZE, shots=PLAIN, **changes):
+    return list(render_images(count, size, seed, shots._replace(**changes), style))
 
 
 def test_a_seed_fixes_the_images():
-    first, again, other = (render(2, seed, recipe=EVERYTHING)[1].pixels for seed in (1, 1, 2))
+    first, again, other = (render(2, seed, shots=EVERYTHING)[1].pixels for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
@@ -33,7 +33,7 @@ def test_tight_boxes_are_the_masks_rectangles_and_the_iris_is_where_they_say():
 
 @pytest.mark.parametrize("style", Style)
 def test_every_iris_has_a_periocular_box_around_it(style):
-    eyes = [eye for image in render(24, 3, style, recipe=EVERYTHING) for eye in group_eyes(image.marks)]
+    eyes = [eye for image in render(24, 3, style, shots=EVERYTHING) for eye in group_eyes(image.marks)]
     assert sum(bool(eye.iris) for eye in eyes) > 12
     for iris, periocular in eyes:
         assert not iris or enclose(iris.box, periocular.box) == periocular.box

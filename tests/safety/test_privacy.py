@@ -80,7 +80,7 @@ def project(tmp_path, ocubox):
 
     eyes, labels = tmp_path / "eyes", tmp_path / "boxes.csv"
     write_database(
-        eyes, render_images(50, (64, 64), 1, recipe=PLAIN._replace(iris=(0.15, 0.2))), tmp_path / "masks"
+        eyes, render_images(50, (64, 64), 1, shots=PLAIN._replace(iris=(0.15, 0.2))), tmp_path / "masks"
     )
     labels.write_text("\n".join((eyes / "boxes.csv").read_text().splitlines()[:41]))
     before = look()

@@ -1,6 +1,5 @@
 """What fitting Daugman's operator and HOG + SVM share: the images, the model file and the run's record."""
 
-import math
 import platform
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,12 +12,14 @@ from onnx import helper, numpy_helper
 from dataset.boxes import Box, Region, boxes_of
 from dataset.errors import OcuboxError
 from dataset.files import replacing
+from dataset.images import Picture
 from dataset.progress import Progress, tracked
-from prefill.classical import METHOD_KEY, METHODS, ClassicalDetector, Method, working_copy
+from prefill.classical import METHOD_KEY, METHODS, ClassicalDetector, Method, pixels_needed, working_copy
 from prefill.styles import Style
-from training.metrics import WEAKEST_GUESS, image_iou
+from training.catalog import boxed
+from training.metrics import WEAKEST_GUESS
 from training.run import Point, Run, Sample
-from training.samples import Samples, spread
+from training.samples import Samples, mean_ious, spread
 
 MOST_SCORED = 100
 """Images of a split that are scored for the run's record."""
@@ -33,17 +34,17 @@ class Example(NamedTuple):
     boxes: list[Box]
 
 
-def boxed(samples: Sequence[Sample], region: Region) -> list[Sample]:
-    return [sample for sample in samples if boxes_of(sample.marks, region)]
+def _picture(samples: Samples, sample: Sample, side: float) -> Picture | None:
+    return samples.picture(sample, pixels_needed(side), grey=True)
 
 
 def read_examples(
     samples: Samples, region: Region, most: int, side: float, progress: Progress
 ) -> list[Example]:
     """Up to so many of the train images that have a box of the region."""
-    chosen, examples = spread(boxed(samples.train, region), most), []
+    chosen, examples = spread(boxed(samples.train, [region]), most), []
     for sample in tracked(chosen, progress, "Reading images", len(chosen)):
-        if picture := samples.picture(sample, round(side * math.sqrt(2)), grey=True):
+        if picture := _picture(samples, sample, side):
             grey, placement = working_copy(picture, side)
             examples.append(Example(grey, [placement.to_grid(box) for box in boxes_of(sample.marks, region)]))
     if not examples:
@@ -78,16 +79,13 @@ def finish(run: Run, samples: Samples, method: Method, progress: Progress, **rec
     detector = ClassicalDetector(method, run.name, Style.COARSE, WEAKEST_GUESS)
 
     def score(split: Sequence[Sample], step: str) -> dict[str, float]:
-        scores: dict[str, list[float]] = {}
-        chosen = spread([sample for sample in split if sample.marks], MOST_SCORED)
-        for sample in tracked(chosen, progress, step, len(chosen)):
-            if picture := samples.picture(sample, round(method.side * math.sqrt(2)), grey=True):
-                marks = detector.detect(picture).marks
-                for region in samples.regions:
-                    if truths := boxes_of(sample.marks, region):
-                        found = [mark for mark in marks if mark.region == region]
-                        scores.setdefault(region.value, []).append(image_iou(truths, found, sample.size))
-        return {region: fmean(values) for region, values in scores.items()}
+        chosen = spread(boxed(split, samples.regions), MOST_SCORED)
+        found = (
+            (sample, detector.detect(picture).marks)
+            for sample in tracked(chosen, progress, step, len(chosen))
+            if (picture := _picture(samples, sample, method.side))
+        )
+        return mean_ious(found, samples.regions)
 
     fitted, validated = score(samples.train, "Scoring"), score(samples.val, "Validating")
     run.set_history([Point(1, round(run.state().seconds, 2), 1 - fmean(fitted.values() or [0]), validated)])

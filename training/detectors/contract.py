@@ -43,7 +43,7 @@ class Recipe(NamedTuple):
         return steps if epochs else min(max(steps, self.steps[0]), self.steps[1])
 
 
-class Detector(nn.Module):
+class Trainable(nn.Module):
     """Takes images × channels × rows × columns, from 0 to 1.
 
     `forward` gives the output that `spec` describes, for each image, and is what goes to ONNX.

@@ -22,7 +22,7 @@ from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign, roi_align
 from dataset.progress import Progress
 from prefill.spec import ModelSpec
 from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets, box_rows, downloading, standardise
+from training.detectors.contract import Recipe, Targets, Trainable, box_rows, downloading, standardise
 from training.detectors.geometry import around, centres, clip, ious, pick, sides
 from training.loop import train
 from training.run import Run
@@ -78,7 +78,7 @@ class _EveryLevel(MultiScaleRoIAlign):
         return sum(levels, next(levels))
 
 
-class FasterRcnn(Detector):
+class FasterRcnn(Trainable):
     anchors: Tensor
 
     def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:

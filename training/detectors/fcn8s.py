@@ -4,21 +4,20 @@ from contextlib import nullcontext
 from dataclasses import replace
 from statistics import fmean
 
-import cv2
 import torch
 import torch.nn.functional as F
 from segmentation_models_pytorch.base.modules import Conv2dReLU
 from segmentation_models_pytorch.encoders import get_encoder
 from torch import Tensor, nn
 
-from dataset.boxes import Box, Region, boxes_of, iou
+from dataset.boxes import Region, boxes_of, iou
 from dataset.progress import Progress
 from prefill.spec import Kind, Layer, ModelSpec, Resize
 from prefill.styles import Style, iris_box, square_around
 from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets, downloading, standardise
+from training.detectors.contract import Recipe, Targets, Trainable, downloading, standardise
 from training.loop import train
-from training.mask_pixels import read_mask
+from training.mask_pixels import mask_box, read_mask
 from training.run import Run
 from training.samples import Samples, spread
 
@@ -30,7 +29,7 @@ START_LOGIT = -2.0
 STYLE_IMAGES = 100
 
 
-class Fcn8s(Detector):
+class Fcn8s(Trainable):
     def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:
         super().__init__(replace(spec, layers=(Layer.IRIS,)))
         self.spec = spec
@@ -65,8 +64,9 @@ def _labels_style(samples: Samples) -> Style:
     overlaps: dict[Style, list[float]] = {style: [] for style in Style}
     single = [sample for sample in samples.train if len(boxes_of(sample.marks, Region.IRIS)) == 1]
     for sample in spread(single, STYLE_IMAGES):
-        x, y, width, height = cv2.boundingRect(read_mask(sample))
-        visible, (label,) = Box(x, y, x + width, y + height), boxes_of(sample.marks, Region.IRIS)
+        visible, (label,) = mask_box(read_mask(sample)), boxes_of(sample.marks, Region.IRIS)
+        if not visible:
+            continue
         for style, values in overlaps.items():
             values.append(
                 iou(label, iris_box(style, visible, square_around(visible, sample.size), sample.size))

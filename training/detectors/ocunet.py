@@ -13,13 +13,13 @@ from dataset.progress import Progress
 from prefill.spec import Layer, ModelSpec
 from training.augment import tilted_masks
 from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets
+from training.detectors.contract import Recipe, Targets, Trainable
 from training.detectors.geometry import centres, sides
 from training.feed import Feed, to_images
 from training.loop import train
 from training.ocunet import CELL, LAYERS, SPEC, Ocunet, load_ocunet
 from training.run import Run
-from training.samples import Samples
+from training.samples import Samples, spread
 
 RECIPE = Recipe(learning_rate=5e-4, weight_decay=0.01, augmentation=0.8, epochs=100, steps=(1000, 60_000))
 QUICK = Recipe(learning_rate=3e-4, weight_decay=0.0, augmentation=0.7, epochs=30, steps=(300, 900))
@@ -40,7 +40,7 @@ slowly, as around a coarse box, would shrink to keep clear of them."""
 _FAR = 30.0
 
 
-class TunedOcunet(Detector):
+class TunedOcunet(Trainable):
     def __init__(self, spec: ModelSpec, network: Ocunet) -> None:
         super().__init__(spec)
         self.network = network
@@ -112,8 +112,7 @@ def _axis_loss(shadow: Tensor, depths: Tensor, start: Tensor, end: Tensor) -> Te
 @torch.no_grad()
 def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Layer]:
     feed = Feed(samples, spec)
-    count = min(len(feed.views), 48)
-    pixels, targets = feed.batch([index * len(feed.views) // count for index in range(count)])
+    pixels, targets = feed.batch(spread(range(len(feed.views)), 48))
     logits = network.eval()(to_images(pixels))
 
     def misfit(row: int, layer: Layer) -> float:

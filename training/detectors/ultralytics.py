@@ -1,8 +1,8 @@
 """Ultralytics models, through the real package, sealed off from the network and from the original images."""
 
-import multiprocessing
 import os
 import shutil
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -18,17 +18,18 @@ from torch import Tensor, nn
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.images import encode_image
+from dataset.parallel import map_ahead, usable_cores
 from dataset.progress import Progress, tracked
 from prefill.spec import Kind, ModelSpec
-from training.catalog import find_model, input_side
-from training.detectors.contract import Detector, box_rows
+from training.catalog import boxed, find_model, input_side
+from training.detectors.contract import Trainable, box_rows
 from training.detectors.geometry import around, centres, sides
 from training.devices import choose_device, reduced_precision
 from training.feed import Feed
 from training.loop import Curves, announce, finite
 from training.onnx_export import export_onnx
 from training.run import Run
-from training.samples import Samples, reading_pool
+from training.samples import MOST_THREADS, Samples, reading_pool
 from training.validation import Validation
 
 EPOCHS = 100
@@ -43,7 +44,7 @@ SEAL = {
 LOGGERS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
 
 
-class Wrapped(Detector):
+class Wrapped(Trainable):
     """An Ultralytics network that gives rows of boxes, as our own do."""
 
     def __init__(self, spec: ModelSpec, network: nn.Module) -> None:
@@ -74,8 +75,7 @@ def fit(run: Run, progress: Progress) -> None:
         "seed": settings.seed,
     }
     announce(run, samples, device, **options)
-    # A daemon, as a Dask worker is, may start no processes to load images.
-    options["workers"] = 0 if multiprocessing.current_process().daemon else 8
+    options["workers"] = min(usable_cores(), MOST_THREADS)
     options |= {"model": source, "device": str(device), "save_dir": str(folder / "train")}
     try:
         options["data"] = str(_write_copies(samples, spec, folder / "data", progress))
@@ -139,7 +139,7 @@ def _checked_weights(file: Path) -> Path:
 def _keep_complete(samples: Samples, run: Run) -> None:
     """Ultralytics takes whatever has no box for background, so it can only have fully labelled images."""
     complete = [sample for sample in samples.train if set(samples.regions) <= set(sample.regions)]
-    if not any(mark.region in samples.regions for sample in complete for mark in sample.marks):
+    if not boxed(complete, samples.regions):
         raise OcuboxError(
             "Ultralytics needs images in which both regions are labelled: "
             "train one region at a time, or choose another model."
@@ -170,12 +170,9 @@ def _write_copies(samples: Samples, spec: ModelSpec, folder: Path, progress: Pro
             encode_image(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), ".jpg")
         )
 
-    pool = reading_pool()
-    try:
-        for _ in tracked(pool.map(copy, range(len(feed.views))), progress, "Copying images", len(feed.views)):
+    with closing(map_ahead(reading_pool(), copy, range(len(feed.views)), MOST_THREADS)) as copies:
+        for _ in tracked(copies, progress, "Copying images", len(feed.views)):
             pass
-    finally:
-        pool.shutdown(cancel_futures=True)
     names = [region.value for region in samples.regions]
     data = {"path": str(folder), "train": "images", "val": "images", "names": names}  # we validate ourselves
     (folder / "data.yaml").write_text(yaml.safe_dump(data))

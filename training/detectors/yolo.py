@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from dataset.progress import Progress
 from prefill.spec import STRIDE, ModelSpec
-from training.catalog import input_side
-from training.detectors.contract import Detector, Recipe, Targets, box_rows, standardise
+from training.catalog import boxed, input_side
+from training.detectors.contract import Recipe, Targets, Trainable, box_rows, standardise
 from training.detectors.geometry import area, around, centres, ious, pick, shape_ious, sides
 from training.loop import train
 from training.run import Run
@@ -28,7 +28,7 @@ VOTING_IOU = 0.6
 _MOST_LOG_SIZE = 6
 
 
-class Yolo(Detector):
+class Yolo(Trainable):
     anchors: Tensor
 
     def __init__(self, spec: ModelSpec, anchors: Tensor) -> None:
@@ -124,10 +124,9 @@ def fit_anchors(shapes: Tensor, rounds: int = 30) -> Tensor:
 def fit(run: Run, progress: Progress) -> None:
     def build(samples: Samples) -> Yolo:
         side = input_side(run.settings)
-        boxed = [s for s in samples.train if any(mark.region in samples.regions for mark in s.marks)]
         shapes = [
             np.divide((mark.box.width, mark.box.height), sample.size) * side
-            for sample in spread(boxed, 10_000)
+            for sample in spread(boxed(samples.train, samples.regions), 10_000)
             for mark in sample.marks
             if mark.region in samples.regions
         ]

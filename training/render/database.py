@@ -9,20 +9,21 @@ import cv2
 import numpy as np
 import torch
 
-from dataset.boxes import Box, Mark, Region, Size, enclose, snap_marks
+from dataset.boxes import Mark, Region, Size, enclose, snap_marks
 from dataset.errors import OcuboxError
 from dataset.images import encode_image
 from dataset.progress import Progress, quiet, tracked
 from exports.csv_format import RowWriter
 from prefill.styles import Style, iris_box
+from training.mask_pixels import mask_box
 from training.render.camera import photograph
 from training.render.canvas import Canvas
-from training.render.pose import Recipe
+from training.render.pose import Shots
 from training.render.scene import render_scenes
 
-EVERYTHING = Recipe()
+EVERYTHING = Shots()
 """What the bundled model is trained on."""
-ONE_EYE = Recipe(both_eyes=0, face=0, empty=0, closed=0)
+ONE_EYE = Shots(both_eyes=0, face=0, empty=0, closed=0)
 """An open eye at any scale, position and hardship. A second one may reach into the frame."""
 PLAIN = ONE_EYE._replace(close_up=0, iris=(0.09, 0.16), glasses=0, hardship=0)
 """One whole, upright eye, well lit and in focus."""
@@ -54,7 +55,7 @@ def render_images(
     count: int,
     size: Size = (640, 480),
     seed: int = 0,
-    recipe: Recipe = EVERYTHING,
+    shots: Shots = EVERYTHING,
     style: Style = Style.COARSE,
     device: str | torch.device = "cpu",
 ) -> Iterator[Rendered]:
@@ -63,8 +64,8 @@ def render_images(
     batch = max(1, _BATCH_PIXELS * (1 if generator.device.type == "cpu" else 64) // (size[0] * size[1]))
     for done in range(0, count, batch):
         canvas = Canvas(min(batch, count - done), size, generator)
-        scenes = render_scenes(canvas, recipe)
-        images = (photograph(canvas, scenes.images, recipe.hardship) * 255).round().byte()
+        scenes = render_scenes(canvas, shots)
+        images = (photograph(canvas, scenes.images, shots.hardship) * 255).round().byte()
         parts = images.flip(1).permute(0, 2, 3, 1).contiguous(), scenes.masks > 0.5, scenes.side[:, 0] > 0
         for pixels, masks, first_side in zip(*(part.cpu().numpy() for part in parts), strict=True):
             marks = [mark for side in (first_side, ~first_side) for mark in _true_marks(masks & side, style)]
@@ -78,8 +79,8 @@ def render_images(
 
 def demo_images(size: Size, seed: int, style: Style) -> Iterator[Rendered]:
     """Infrared and colour by turns, with one pair of eyes, one pair of glasses and one closed eye."""
-    for number, recipe in enumerate(_DEMO):
-        yield from render_images(1, size, seed * len(_DEMO) + number, recipe, style)
+    for number, shots in enumerate(_DEMO):
+        yield from render_images(1, size, seed * len(_DEMO) + number, shots, style)
 
 
 def write_database(
@@ -109,15 +110,10 @@ def write_database(
 
 
 def _true_marks(masks: np.ndarray, style: Style) -> list[Mark]:
-    visible, whole, _, periocular = map(_rectangle, masks)
+    visible, whole, _, periocular = map(mask_box, masks)
     marks = []
     if visible and whole:
         marks.append(Mark(Region.IRIS, iris_box(style, visible, whole, (masks.shape[2], masks.shape[1]))))
     if periocular:
         marks.append(Mark(Region.PERIOCULAR, enclose(periocular, *(mark.box for mark in marks))))
     return marks
-
-
-def _rectangle(mask: np.ndarray) -> Box | None:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return Box(x, y, x + width, y + height) if width else None

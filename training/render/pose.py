@@ -18,7 +18,7 @@ MIDLINE = 5.3
 """From an eye's middle to the middle of the nose."""
 
 
-class Recipe(NamedTuple):
+class Shots(NamedTuple):
     """How often each kind of shot comes. The rest show one eye with the skin around it."""
 
     close_up: float = 0.38
@@ -78,13 +78,13 @@ class Pose:
         return (0.6 / (self.pixel * bumps_per_radius)).clamp(max=1)
 
 
-def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
+def draw_pose(canvas: Canvas, shots: Shots) -> Pose:
     c = canvas
     kind = c.uniform(0, 1)
-    limits = accumulate((0, recipe.close_up, recipe.both_eyes, recipe.face, recipe.empty))
+    limits = accumulate((0, shots.close_up, shots.both_eyes, shots.face, shots.empty))
     close_up, both, face, empty = (((kind >= low) & (kind < high)).float() for low, high in pairwise(limits))
-    hard = c.chance(0.65 - 0.47 * close_up) * recipe.hardship
-    u, v, pixel = _frame(c, close_up, both, face, hard, recipe)
+    hard = c.chance(0.65 - 0.47 * close_up) * shots.hardship
+    u, v, pixel = _frame(c, close_up, both, face, hard, shots)
 
     # An empty frame shows a cheek or a forehead, or no face at all.
     v = v + empty * c.sign() * (math.hypot(c.width, c.height) * 0.75 * pixel + 4)
@@ -93,16 +93,16 @@ def draw_pose(canvas: Canvas, recipe: Recipe) -> Pose:
     x, y = midline - (u - midline).abs(), v
 
     gaze = c.around(0, 0.55 + hard * 1.45)
-    along, upper, lower, outside, droop = _lids(c, x, y, hard, c.chance(recipe.closed))
+    along, upper, lower, outside, droop = _lids(c, x, y, hard, c.chance(shots.closed))
     slant = c.around(0, 0.5) + c.chance(0.2) * c.uniform(0, math.pi)
     iris_x, iris_y = turn(x * side - gaze, y, slant)
     iris_x = iris_x / (1 - 0.11 * gaze**2 * c.uniform(0.3, 1.2) - c.mostly_small(0.05 + 0.15 * hard))
     iris_x, iris_y = turn(iris_x, iris_y, -slant)
     iris_y = iris_y * c.uniform(1, 1.08)  # the clear cornea is a little wider than it is high
     return Pose(
-        visible_light=c.chance(recipe.colour * (1 - close_up * 0.7) if recipe.colour < 1 else 1),
+        visible_light=c.chance(shots.colour * (1 - close_up * 0.7) if shots.colour < 1 else 1),
         close_up=close_up,
-        hardship=recipe.hardship,
+        hardship=shots.hardship,
         pixel=pixel,
         side=side,
         present=1 - empty * c.chance(0.75),
@@ -131,13 +131,13 @@ def periocular_distance(pose: Pose) -> Tensor:
 
 
 def _frame(
-    c: Canvas, close_up: Tensor, both: Tensor, face: Tensor, hard: Tensor, recipe: Recipe
+    c: Canvas, close_up: Tensor, both: Tensor, face: Tensor, hard: Tensor, shots: Shots
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each pixel's place on the face, from the middle of one eye, and the size of a pixel."""
     short, single = min(c.width, c.height), 1 - close_up - both - face
     radius = short * (
         close_up * c.uniform(0.17, 0.5)
-        + single * c.log_uniform(*recipe.iris)
+        + single * c.log_uniform(*shots.iris)
         + both * c.log_uniform(0.045, 0.085)
         + face * c.log_uniform(0.011, 0.05)
     )
@@ -149,7 +149,7 @@ def _frame(
     y = c.y - mix(c.around(0, 1), c.uniform(-1, 1), hard) * room_y.clamp(min=0.04 * short)
 
     # Pixels are not always square, and the network's input is stretched a little.
-    stretch = (c.around(0, 0.28 * recipe.hardship) * (1 - 0.6 * c.chance(0.4))).exp()
+    stretch = (c.around(0, 0.28 * shots.hardship) * (1 - 0.6 * c.chance(0.4))).exp()
     sideways = hard * c.chance(0.04) * c.uniform(-math.pi, math.pi)
     u, v = turn(
         x * stretch * c.sign() / radius, y / stretch / radius, c.around(0, 0.2 + 0.65 * hard) + sideways

@@ -8,7 +8,7 @@ from torch import Tensor
 from training.render.canvas import Canvas, grey, mix
 from training.render.eyeball import paint_eyeball
 from training.render.hair import paint_brow, paint_lashes
-from training.render.pose import Pose, Recipe, draw_pose, periocular_distance
+from training.render.pose import Pose, Shots, draw_pose, periocular_distance
 from training.render.skin import paint_skin
 from training.render.surroundings import paint_glasses, paint_surroundings
 
@@ -27,15 +27,15 @@ class Scenes(NamedTuple):
     """1 or −1 for each pixel: which eye it belongs to."""
 
 
-def render_scenes(canvas: Canvas, recipe: Recipe) -> Scenes:
-    pose = draw_pose(canvas, recipe)
+def render_scenes(canvas: Canvas, shots: Shots) -> Scenes:
+    pose = draw_pose(canvas, shots)
     skin = paint_skin(canvas, pose)
     image = paint_brow(canvas, pose, skin, skin.image)
     opening = pose.edge(-pose.outside, canvas.mostly_small(0.03)) * (pose.droop < 1)
     image = mix(image, paint_eyeball(canvas, pose, skin), opening)
     image = paint_lashes(canvas, pose, skin, image)
     image = paint_surroundings(canvas, pose, skin, image)
-    image = paint_glasses(canvas, pose, image, canvas.chance(recipe.glasses) * pose.present)
+    image = paint_glasses(canvas, pose, image, canvas.chance(shots.glasses) * pose.present)
     image = mix(grey(image), image, pose.visible_light)
     return Scenes(image.clamp_(0, WHITE), _masks(pose), pose.side)
 
