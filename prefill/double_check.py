@@ -58,10 +58,11 @@ def _window(iris: Box, picture: Picture) -> Box:
 
 
 def _blend(first: Blob, second: Blob | None) -> Blob:
-    """A box's error grows about as its score falls short of 1, so each is weighted by the inverse square of that."""
+    """A box's error grows about as its score falls short of 1, so each look weighs the inverse square of that."""
     if second is None:
         return first._replace(score=first.score * UNSEEN)
     first_variance, second_variance = ((1.001 - blob.score) ** 2 for blob in (first, second))
     share = first_variance / (first_variance + second_variance)
-    box = Box(*(a + (b - a) * share for a, b in zip(first.box, second.box, strict=True)))
-    return first._replace(box=box, score=math.sqrt(first.score * second.score * iou(first.box, second.box)))
+    pairs = zip((*first.box, first.score), (*second.box, second.score), strict=True)
+    *edges, score = (a + (b - a) * share for a, b in pairs)
+    return first._replace(box=Box(*edges), score=score * max(math.sqrt(iou(first.box, second.box)), UNSEEN))
