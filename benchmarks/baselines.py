@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import cv2
 
-from benchmarks.training import Job, make_job, mean_ious, print_header, print_row, read_set
+from benchmarks.training import Job, make_job, print_header, print_scores, read_set
 from prefill.detector import DAUGMAN, load_detector
 from prefill.prediction import Detector
 from prefill.styles import Style
@@ -23,14 +23,14 @@ from training.worker import work as carry_out
 MODELS = ("daugman", "hog-svm")
 
 
-def print_scores(job: Job, title: str, detector: Detector, fit_seconds: str = "") -> None:
+def measure(job: Job, title: str, detector: Detector, fit_seconds: str = "") -> None:
     """The time is CPU time on one core, and includes reading the file."""
     files = [Path(sample.path) for sample in job.test]
     detector.detect_file(files[0])
     began = time.process_time()
     marks = [detector.detect_file(file).marks for file in files]
     milliseconds = (time.process_time() - began) * 1000 / len(files)
-    print_row(job.database, title, len(files), *mean_ious(job, marks), fit_seconds, f"{milliseconds:.1f}")
+    print_scores(job, title, marks, fit_seconds, f"{milliseconds:.1f}")
 
 
 @click.command(help=__doc__)
@@ -46,13 +46,13 @@ def main(work: Path, sets: list[Path], models: list[str], epochs: int | None) ->
         for model in models:
             job = make_job(path, Settings(model, epochs=epochs), every)
             if model == "daugman":
-                print_scores(job, "daugman, no run", load_detector(DAUGMAN, Style.FINE, WEAKEST_GUESS))
+                measure(job, "daugman, no run", load_detector(DAUGMAN, Style.FINE, WEAKEST_GUESS))
             folder = work / f"{job.database}-{model}".replace(":", "-")
             run = Run(folder) if folder.exists() else Run.create(folder, job.settings, job.samples)
             run.requeue()
             if (state := carry_out(folder)).status != Status.FINISHED:
                 raise click.ClickException(state.message or f"{run.name} was stopped.")
-            print_scores(job, model, load_detector(folder, min_score=WEAKEST_GUESS), f"{state.seconds:.0f}")
+            measure(job, model, load_detector(folder, min_score=WEAKEST_GUESS), f"{state.seconds:.0f}")
 
 
 if __name__ == "__main__":

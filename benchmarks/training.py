@@ -14,8 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -24,9 +23,11 @@ from dataset.boxes import REGIONS, Box, Mark, Region, boxes_of, snap_marks
 from dataset.errors import UnreadableImage
 from dataset.images import inspect_image
 from prefill.detector import detect_files, load_detector
+from prefill.mask_detector import close_up
 from training.catalog import find_model
-from training.metrics import WEAKEST_GUESS, image_iou
+from training.metrics import WEAKEST_GUESS
 from training.run import Run, Sample, Settings, Status
+from training.samples import mean_ious
 
 RACERS = ("ultralytics:yolo26n", "ocunet")
 MODELS = (*RACERS, "faster-rcnn", "yolov2", "fast-yolo")
@@ -97,18 +98,24 @@ def make_job(folder: Path, settings: Settings, every: list[Sample]) -> Job:
     return Job(folder.name, settings, seen, unseen("test", seen))
 
 
-def mean_ious(job: Job, predictions: Sequence[Sequence[Mark]]) -> list[str]:
-    cells = []
-    for region in REGIONS:
-        scores = [
-            image_iou(truths, [mark for mark in marks if mark.region == region], sample.size)
-            for sample, marks in zip(job.test, predictions, strict=True)
-            if (truths := boxes_of(sample.marks, region))
-        ]
-        cells.append(
-            f"{fmean(scores):.3f}" if scores and region in find_model(job.settings.model).regions else ""
-        )
-    return cells
+def is_plain(sample: Sample) -> bool:
+    """Whether it shows what a biometric database does: one eye, whose iris is neither small nor cut by the border."""
+    irises = boxes_of(sample.marks, Region.IRIS)
+    return (
+        len(irises) == 1
+        and not close_up(irises[0], None, sample.size)
+        and all(0 < edge < limit for edge, limit in zip(irises[0], sample.size * 2, strict=True))
+    )
+
+
+def print_scores(job: Job, model: str, predictions: Sequence[Sequence[Mark]], *rest: str) -> None:
+    found = list(zip(job.test, predictions, strict=True))
+    parts = {job.database: found}
+    if job.database == RENDERED:
+        parts[f"{RENDERED}, one plain eye"] = [pair for pair in found if is_plain(pair[0])]
+    for name, part in parts.items():
+        ious = mean_ious(part, find_model(job.settings.model).regions)
+        print_row(name, model, len(part), *(f"{ious[r]:.3f}" if r in ious else "" for r in REGIONS), *rest)
 
 
 def mean_box(job: Job) -> list[list[Mark]]:
@@ -136,7 +143,7 @@ def carry_out(job: Job, work: Path) -> Run:
     found = detect_files(load_detector(folder, min_score=WEAKEST_GUESS), [Path(s.path) for s in job.test])
     marks = [() if isinstance(each, UnreadableImage) else each.marks for each in found]
     epochs = f"{run.history()[-1].epoch:.0f}" if run.history() else ""
-    print_row(job.database, model, len(job.test), *mean_ious(job, marks), epochs, f"{state.seconds:.0f}")
+    print_scores(job, model, marks, epochs, f"{state.seconds:.0f}")
     return run
 
 
@@ -174,9 +181,8 @@ def print_header(*titles: str) -> None:
 @click.option("--jobs", "at_once", default=1, help="Runs at a time. They share the device, and the time.")
 @click.option("--size", type=int, help="A smaller input, for a CPU.")
 @click.option("--epochs", type=int, help="Instead of each model's default.")
-def main(
-    work: Path, sets: list[Path], models: list[str], at_once: int, size: int | None, epochs: int | None
-) -> None:
+@click.option("--pretrained", is_flag=True, help="For models that can start from an ImageNet backbone.")
+def main(work: Path, sets: list[Path], models: list[str], at_once: int, **options: Any) -> None:
     jobs: list[Job] = []
     print_header("Set", "Model", "Test images", "Iris IoU", "Periocular IoU", "Epochs", "Seconds")
     for path in sets:
@@ -184,9 +190,9 @@ def main(
         every = (
             rendered_set(folder) if str(path) == RENDERED else read_set(path / "boxes.csv", path / "images")
         )
-        jobs += [make_job(folder, Settings(model, epochs=epochs, size=size), every) for model in models]
+        jobs += [make_job(folder, Settings(model, **options), every) for model in models]
         floor = make_job(folder, Settings(), every)
-        print_row(floor.database, "mean box", len(floor.test), *mean_ious(floor, mean_box(floor)), "", "")
+        print_scores(floor, "mean box", mean_box(floor), "", "")
     with ThreadPoolExecutor(at_once) as pool:
         runs = list(pool.map(lambda job: carry_out(job, work), jobs))
     done = {
