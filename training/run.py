@@ -8,6 +8,7 @@ environment.json     versions, hardware and the recipe that the settings came to
 log.txt
 checkpoint.safetensors   where to resume from, removed at the end
 model.onnx           the best weights on validation
+rehearsal/           only in a labelling aid with few labels: a run without the held-back ones, which trains first
 """
 
 import json
@@ -29,6 +30,7 @@ from dataset.errors import OcuboxError
 from dataset.files import RUN_MODEL, replacing
 
 FORMAT = 1
+REHEARSAL = "rehearsal"
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,11 @@ class Run:
     def samples(self) -> list[Sample]:
         with (self.folder / "manifest.jsonl").open("rb") as manifest:
             return [_sample_from_json(json.loads(line)) for line in manifest]
+
+    @property
+    def rehearsal(self) -> "Run | None":
+        folder = self.folder / REHEARSAL
+        return Run(folder) if folder.is_dir() else None
 
     def state(self) -> State:
         state = self._stored_state()

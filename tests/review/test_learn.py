@@ -9,7 +9,7 @@ from dataset.boxes import Origin, Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from prefill.learnt import blind_share, is_automatic
-from tests.review.helpers import IRIS, PERIOCULAR, make_database, propose, use_fake_models
+from tests.review.helpers import IRIS, PERIOCULAR, FakeDetector, make_database, propose, use_fake_models
 from tests.support import entry_of, eye, say
 from training import aid
 from training.aid_status import acceptance, blind_estimate
@@ -23,7 +23,8 @@ def instant(monkeypatch):
     """A submitted run finishes at once, with no training."""
 
     def submit(run):
-        run.model_path.touch()
+        for each in filter(None, (run, run.rehearsal)):
+            each.model_path.touch()
         run.set_state(State(Status.FINISHED))
 
     monkeypatch.setattr("training.jobs.submit", submit)
@@ -39,6 +40,10 @@ def labelled(store, tmp_path):
 
 def now(store):
     return list_databases(store)[0]
+
+
+def unseen(run, images):
+    return [image for image in images if image.hash not in {sample.hash for sample in run.samples}]
 
 
 def test_a_better_run_takes_over_and_the_user_can_go_back(store, labelled, instant, monkeypatch, ocubox):
@@ -68,11 +73,42 @@ def test_held_back_labels_are_peoples_own_and_new_to_both_models(
     use_fake_models(monkeypatch, bundled=6)
     images = labelled[1]
     ocubox("learn", store.folder)
-    first = aid.trained_on(store, now(store))
-    second = {sample.hash for sample in aid.begin(store, now(store)).samples}
-    held = [image for image in images[:22] if image.hash not in first | second]
-    assert len(held) == 4, "a quarter of the 16 that people made"
-    assert set(images[20:22]) < set(held) <= set(images[6:]), "the blind ones, and no accepted one"
+    run = aid.run_of(store, now(store))
+    assert set(images[20:22]) < set(unseen(run.rehearsal, images[:22])) <= set(images[6:]), "no accepted one"
+    assert aid.last_outcome(now(store)).images == 4, "a quarter of the 16 that people made"
+    assert unseen(run, images[:22]) == images[20:22], "only the blind ones stay unlearnt"
+
+    assert "3 new ones" in ocubox("learn", store.folder).stderr
+    for image in images[22:28]:
+        say(store, image, eye(IRIS, PERIOCULAR, Origin.DRAWN))
+    held = unseen(aid.begin(store, now(store)).rehearsal, images[:28])
+    assert len(held) == 5 and set(held) <= set(images[20:])
+
+
+@pytest.mark.parametrize("loser", ["rehearsal", "learn-eyes-1"])
+def test_both_a_run_and_its_rehearsal_must_win(store, labelled, instant, monkeypatch, ocubox, loser):
+    wobbles = {"resources": 4, loser: 8}
+    monkeypatch.setattr(
+        "prefill.fill._load",
+        lambda file, *_: FakeDetector(file.parent.name, wobbles.get(file.parent.name, 0)),
+    )
+    assert "no better" in ocubox("learn", store.folder).stdout
+
+
+def test_with_many_labels_there_is_no_rehearsal(store, tmp_path, monkeypatch):
+    use_fake_models(monkeypatch)
+    database, images = make_database(store, tmp_path / "eyes", 48)
+    for image in images:
+        say(store, image, eye(IRIS, PERIOCULAR, Origin.DRAWN))
+    run = aid.begin(store, database)
+    assert run.rehearsal is None and len(unseen(run, images)) == 8
+
+
+def test_a_blind_label_that_was_corrected_is_held_back_once(store, labelled, instant, monkeypatch, ocubox):
+    use_fake_models(monkeypatch, bundled=6)
+    say(store, labelled[1][21], eye(IRIS, PERIOCULAR, Origin.CORRECTED))
+    assert "on 4 held-back labels" in ocubox("learn", store.folder).stdout
+    assert labelled[1][21] in unseen(aid.run_of(store, now(store)), labelled[1])
 
 
 def test_a_region_that_nobody_has_labelled_is_still_taught(store, tmp_path, monkeypatch):
@@ -170,7 +206,7 @@ def test_unplugged_images_leave_the_model_as_it_was(store, labelled, instant, mo
     use_fake_models(monkeypatch, bundled=6)
     run = aid.begin(store, labelled[0])
     labelled[0].root.rename(labelled[0].root.with_name("gone"))
-    with pytest.raises(OcuboxError, match="cannot be compared"):
+    with pytest.raises(OcuboxError, match="to compare the models"):
         aid.conclude(store, labelled[0], run)
     assert now(store).model is None
 

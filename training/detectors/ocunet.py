@@ -139,4 +139,8 @@ def fit(run: Run, progress: Progress) -> None:
         return TunedOcunet(spec, network)
 
     quick = run.settings.quick
+    if (rehearsal := run.rehearsal) and not rehearsal.model_path.exists():
+        run.log(f"Rehearsing without {len(run.samples) - len(rehearsal.samples)} held-back labels.")
+        fit(rehearsal, lambda step, done, total: progress(f"Rehearsal: {step.lower()}", done, total))
+        rehearsal.checkpoint_path.unlink(missing_ok=True)
     train(run, progress, build, QUICK if quick else RECIPE, QUICK_BATCH if quick else None)
