@@ -21,7 +21,7 @@ _PATHS = select(func.group_concat(images.c.path, "/")).where(
 
 def matches(text: str) -> ColumnElement[bool]:
     """True of an image that has it in its path."""
-    return or_(*(images.c.path.icontains(part, autoescape=True) for part in _spellings(text)))
+    return or_(*(images.c.path.icontains(spelling, autoescape=True) for spelling in _spellings(text)))
 
 
 def spans(store: Store, text: str) -> list[ColumnElement[bool]]:
@@ -45,17 +45,19 @@ def catch_up(store: Store) -> None:
         with store.write() as connection:
             for block in blocks:
                 paths = connection.scalar(_PATHS, {"first": block * BLOCK, "last": (block + 1) * BLOCK - 1})
-                row = {"block": block, "names": b"/".join(_names(paths or ""))}
+                names = dict.fromkeys(_lower(paths or "").split(b"/"))  # of each folder and file, once
+                row = {"block": block, "names": b"/%b/" % b"/".join(names)}
                 connection.execute(insert(block_names).prefix_with("OR REPLACE"), row)
 
 
 def _blocks_without(store: Store, text: str) -> Iterator[int]:
     if store.on_server:
         return
-    wanted = [_names(part) for part in _spellings(text)]
+    # A block that has a/b/c in a path has a/, /b/ and /c in its text.
+    wanted = [_lower(spelling).replace(b"/", b"/\0/").split(b"\0") for spelling in _spellings(text)]
     with store.read() as connection:
         for block, names in connection.execute(select(block_names).order_by(block_names.c.block)):
-            if not any(all(name in names for name in spelling) for spelling in wanted):
+            if not any(all(piece in names for piece in pieces) for pieces in wanted):
                 yield block
 
 
@@ -63,6 +65,6 @@ def _spellings(text: str) -> list[str]:
     return sorted(spellings(text.replace("\\", "/")))
 
 
-def _names(paths: str) -> list[bytes]:
-    """Of each folder and file, once. As in SQLite, only the letters of ASCII have a lower case."""
-    return list(dict.fromkeys(paths.encode().lower().split(b"/")))
+def _lower(text: str) -> bytes:
+    """As in SQLite, only the letters of ASCII have a lower case."""
+    return text.encode().lower()

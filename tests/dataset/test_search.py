@@ -3,7 +3,7 @@ from unicodedata import normalize
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, insert, select
 
 from dataset import entries, search
 from dataset.boxes import REGIONS
@@ -93,4 +93,4 @@ def test_a_forgotten_name_is_in_no_file(filled):
 def test_the_names_of_a_removed_database_go_with_it(filled):
     with filled.write() as connection:
         connection.execute(delete(databases))
-        assert not connection.scalar(select(func.sum(func.length(block_names.c.names))))
+        assert set(connection.scalars(select(block_names.c.names))) == {b"//"}  # of the blocks with no image
