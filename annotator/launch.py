@@ -1,6 +1,7 @@
 """Starting Qt, or saying what this machine lacks. Qt itself would abort."""
 
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -48,6 +49,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
             raise
         raise lacks_library(error) from error
 
+    gc.freeze()  # or each full collection would halt the window for 0.1 s, to look through the libraries
     qInstallMessageHandler(_explain_fatal)
     app = QApplication(["ocubox"])
     qInstallMessageHandler(None)

@@ -1,22 +1,23 @@
 """Drives Ocubox's window for `benchmarks.interaction`, and prints what it timed as JSON.
 
 Arguments: PROJECT, then `launch`, `browse`, `add FOLDER`, `confirm DATABASE...` or `prefill DATABASE...`.
+As the peers do, the app starts through its own `main`, and this takes over at its event loop.
 """
 
 import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMainWindow
 
-import ocubox.cli  # noqa: F401 - a real launch pays for it
-from annotator import launch
+import ocubox.cli
 from annotator.canvas import Canvas
 from annotator.preferences import Preferences
 from benchmarks.interaction_peer import PAUSE, STEPS, peak_megabytes
@@ -139,16 +140,8 @@ def browse(window) -> dict:
     return {"steps": steps}
 
 
-def main(project: Path, mode: str, *arguments: str) -> dict:
-    watch()
-    preferences = Preferences()
-    preferences.set("prefill", mode != "confirm")
-    preferences.flush()
-    if mode == "add":
-        from dataset.project import create_project
-
-        create_project(project).close()
-    window = launch.start(project)
+def take_over(mode: str, arguments: Sequence[str]) -> int:
+    (window,) = (each for each in QApplication.topLevelWidgets() if isinstance(each, QMainWindow))
     window.showMaximized()
     if mode == "add":
         idle(1000)
@@ -157,12 +150,26 @@ def main(project: Path, mode: str, *arguments: str) -> dict:
     if mode == "launch":
         figures = {"seconds": painted["at"] - float(os.environ["BEGAN"])}
     else:
-        figures = {"add": add, "browse": browse, "confirm": confirm, "prefill": confirm}[mode](
-            window, *arguments
-        )
+        timed = {"add": add, "browse": browse, "confirm": confirm, "prefill": confirm}[mode]
+        figures = timed(window, *arguments)
     window.close()
-    return figures
+    print(json.dumps(figures))
+    return 0
+
+
+def main(project: str, mode: str, *arguments: str) -> None:
+    watch()
+    preferences = Preferences()
+    preferences.set("prefill", mode != "confirm")
+    preferences.flush()
+    if mode == "add":
+        from dataset.project import create_project
+
+        create_project(Path(project)).close()
+    sys.argv = ["ocubox", project]
+    QApplication.exec = partial(take_over, mode, arguments)
+    ocubox.cli.main()
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(Path(sys.argv[1]), *sys.argv[2:])))
+    main(*sys.argv[1:])
