@@ -1,6 +1,9 @@
-"""Times each command on a whole project, as a user runs it: start-up included, on a warm cache.
+"""Times each command on a whole project, as a user runs it: start-up included.
 
     python -m benchmarks.bulk CACHE --images 2000 --images 161590
+
+`add` and `check` find none of the images in the system's cache, at any size, since a million do not stay there.
+With --warm they are read just before. Each cell has the time, the peak memory, and what had to come from the disk.
 
 `prefill` is timed by benchmarks.detect_speed, and `evaluate` by benchmarks.evaluation.
 """
@@ -16,6 +19,9 @@ from pathlib import Path
 import click
 
 from benchmarks.data import LAYOUT, labels_of, make_images
+from dataset.scan import walk_images
+
+READING_IMAGES = ("add", "check")
 
 
 def steps(images: Path, work: Path) -> dict[str, list[object]]:
@@ -42,6 +48,16 @@ def steps(images: Path, work: Path) -> dict[str, list[object]]:
     }
 
 
+def set_cache(images: Path, warm: bool) -> None:
+    """Take every file's content into the system's cache, or out of it."""
+    for path in walk_images(images):
+        with open(f"{images}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 - a Path would double the time
+            if warm:
+                file.read()
+            else:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def time_command(arguments: list[object]) -> str:
     began = time.perf_counter()
     with tempfile.TemporaryFile() as errors:
@@ -51,20 +67,25 @@ def time_command(arguments: list[object]) -> str:
         if status:
             errors.seek(0)
             raise click.ClickException(errors.read().decode())
-    return f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+    fetched = usage.ru_inblock / 2048
+    return f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB, {fetched:,.0f} MB read"
 
 
 @click.command(help=__doc__)
 @click.argument("cache", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--images", "counts", type=int, multiple=True, default=(2000, 161_590), show_default=True)
 @click.option("--skip", multiple=True, metavar="STEP", help="A row to leave out, such as 'check'.")
-def main(cache: Path, counts: tuple[int, ...], skip: tuple[str, ...]) -> None:
+@click.option("--warm", is_flag=True, help="Read the images before `add` and `check`.")
+def main(cache: Path, counts: tuple[int, ...], skip: tuple[str, ...], warm: bool) -> None:
     rows: dict[str, list[str]] = {}
     for count in counts:
         images = make_images(cache, count)
         with tempfile.TemporaryDirectory(dir=cache) as work:
             for name, arguments in steps(images, Path(work)).items():
                 if name not in skip:
+                    if name in READING_IMAGES:
+                        set_cache(images, warm)
+                    os.sync()  # or this step would wait for what the last one left unwritten
                     rows.setdefault(name, []).append(time_command(arguments))
                     shutil.rmtree(Path(work, "out"), ignore_errors=True)
                     click.echo(f"{count:,} {name}: {rows[name][-1]}", err=True)

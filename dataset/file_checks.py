@@ -31,20 +31,20 @@ def check_contents(
 ) -> Iterator[Finding]:
     """Of the images that share one of the `repeated` hashes, one stands for all among near duplicates."""
     ahead, behind = tee(_files(store, databases))
-    readings = chain.from_iterable(map_chunks(read_files, batches((file for _, file in ahead), _CHUNK)))
+    contents = chain.from_iterable(map_chunks(read_files, batches((file for _, file in ahead), _CHUNK)))
     ids, fingerprints, seen = array("q"), bytearray(), set()
-    for (image, _), reading in tracked(
-        zip(behind, readings, strict=True), progress, "Reading images", entries.count(store), _CHUNK
+    for (image, _), content in tracked(
+        zip(behind, contents, strict=True), progress, "Reading images", entries.count(store), _CHUNK
     ):
-        if reading.problem:
-            yield _unreadable(image, reading.problem)
-        elif reading.hash != image.hash:
+        if content.problem:
+            yield _unreadable(image, content.problem)
+        elif content.hash != image.hash:
             yield Finding(
                 Kind.CHANGED_FILE, (image,), "it is not the file that was added; add its folder again"
             )
         elif image.hash not in seen:
             ids.append(image.id)
-            fingerprints += reading.fingerprint
+            fingerprints += content.fingerprint
             if image.hash in repeated:
                 seen.add(image.hash)
     groups = [[ids[index] for index in group] for group in near_groups(fingerprints)]

@@ -15,22 +15,22 @@ _NEAR_BITS = 14
 _ROUNDS, _NEIGHBOURS = 16, 4
 
 
-class Reading(NamedTuple):
+class FileContent(NamedTuple):
     hash: str
     fingerprint: bytes
     problem: str | None = None
 
 
-def read_files(files: Sequence[str]) -> list[Reading]:
+def read_files(files: Sequence[str]) -> list[FileContent]:
     return list(map(_read, files))
 
 
-def _read(file: str) -> Reading:
+def _read(file: str) -> FileContent:
     try:
         data = read_image(file)
-        return Reading(content_hash(data), fingerprint(decode_image(file, data, 64, grey=True).pixels))
+        return FileContent(content_hash(data), fingerprint(decode_image(file, data, 64, grey=True).pixels))
     except UnreadableImage as error:
-        return Reading("", b"", error.reason)
+        return FileContent("", b"", error.reason)
 
 
 def fingerprint(grey: np.ndarray) -> bytes:

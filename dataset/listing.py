@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, select
 
-from dataset.entries import EVERYTHING, Selection
 from dataset.records import Image
 from dataset.schema import images
 from dataset.store import Store, batches
@@ -39,10 +38,6 @@ def pages(store: Store, query: Select, key: ColumnElement[Any]) -> Iterator[list
 def iterate_images(store: Store) -> Iterator[Image]:
     for rows in pages(store, IMAGES, images.c.id):
         yield from map(Image._make, rows)
-
-
-def iterate_places(store: Store, selection: Selection = EVERYTHING) -> Iterator[Place]:
-    return places_in(store, images, selection.condition())
 
 
 def places_in(store: Store, table: Table, condition: ColumnElement[bool]) -> Iterator[Place]:

@@ -17,8 +17,8 @@ from exports.options import FILE_FOR_EACH_IMAGE, ExportOptions
 EXHAUSTIVE = ("coco", "voc", "yolo")
 """In these formats, whatever has no box is background."""
 
-_PLACE = attrgetter("region", "box")
-"""Orders boxes, so that the order in which they were drawn leaves no trace."""
+_BOX_ORDER = attrgetter("region", "box")
+"""So that the order in which they were drawn leaves no trace."""
 _NOT_LABELS = {
     State.TODO: "not labelled yet",
     State.UNUSABLE: "marked unusable",
@@ -86,7 +86,7 @@ def _content(
     """Its marks, their regions and their proposal, or why it stays out."""
     exhaustive = options.format in EXHAUSTIVE
     if entry.state in LABEL_STATES:
-        marks, done = tuple(sorted(entry.marks, key=_PLACE)), entry.regions
+        marks, done = tuple(sorted(entry.marks, key=_BOX_ORDER)), entry.regions
         if options.regions != REGIONS:
             marks = tuple(mark for mark in marks if mark.region in options.regions)
             done = tuple(region for region in done if region in options.regions)

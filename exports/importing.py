@@ -1,6 +1,6 @@
 """Importing labels into a project."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dataset import entries, labels
@@ -21,6 +21,8 @@ from exports.options import ImportOptions
 from exports.reading import read_labels
 from exports.statements import Statement, fold
 
+_BATCH = 2000
+
 
 @no_collection()
 def import_labels(
@@ -34,16 +36,12 @@ def import_labels(
         back_up_if_due(store)
     with store.read() if options.preview else store.write():
         step = "Comparing labels" if options.preview else "Saving labels"
-        for ids in batches(tracked(sorted(found), progress, step, len(found), 2000)):
-            current = entries.fetch(store, ids)
-            claims = gatherer.gather((current[i].image, found.pop(i)) for i in ids if i in current)
+        for current in _in_batches(store, sorted(found), step, progress):
+            claims = gatherer.gather((entry.image, found.pop(i)) for i, entry in current.items())
             _apply(store, claims, current, note, options, report)
         if not options.preview:
             _refuse_useless(path, gatherer, report)
-        for ids in batches(
-            tracked(gatherer.empty, progress, "Taking in negatives", len(gatherer.empty), 2000)
-        ):
-            current = entries.fetch(store, ids)
+        for current in _in_batches(store, gatherer.empty, "Taking in negatives", progress):
             claims = Claims(gatherer.negatives(entry.image for entry in current.values()), {}, {})
             _apply(store, claims, current, note, options, report)
     return report
@@ -63,6 +61,14 @@ def _match(
         statements, contents.databases, places, progress
     )
     return found, report
+
+
+def _in_batches(
+    store: Store, image_ids: list[int], step: str, progress: Progress
+) -> Iterator[dict[int, Entry]]:
+    """As they are now, since someone may have confirmed a label while the files were matched."""
+    for ids in batches(tracked(image_ids, progress, step, len(image_ids), _BATCH), _BATCH):
+        yield dict(sorted(entries.fetch(store, ids).items()))
 
 
 def _apply(

@@ -1,8 +1,9 @@
 """What commands share: common arguments, progress bars, warnings and tables."""
 
 import getpass
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
@@ -23,28 +24,35 @@ author_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
+class _Bar:
+    """Shows a step once it has lasted a second. Until then not even tqdm is loaded."""
+
+    def __init__(self) -> None:
+        self._step, self._due = "", 0.0
+        self._shown: Any = None
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        if step != self._step:
+            self.close()
+            self._step, self._due = step, time.monotonic() + 1
+        if self._shown is None:
+            if time.monotonic() < self._due:
+                return
+            from tqdm import tqdm
+
+            self._shown = tqdm(desc=step, initial=done, total=total or None, mininterval=0.5, unit="")
+        self._shown.total = total or None
+        self._shown.update(done - self._shown.n)
+
+    def close(self) -> None:
+        if self._shown is not None:
+            self._shown.close()
+            self._shown = None
+
+
+def progress_bar() -> AbstractContextManager[Progress]:
     """Progress on standard error, for steps that last longer than a second."""
-    from tqdm import tqdm
-
-    bars: dict[str, Any] = {}
-
-    def report(step: str, done: int, total: int) -> None:
-        if step not in bars:
-            close()
-            bars[step] = tqdm(desc=step, delay=1, mininterval=0.5, unit="")
-        bars[step].total = total or None
-        bars[step].update(done - bars[step].n)
-
-    def close() -> None:
-        while bars:
-            bars.popitem()[1].close()
-
-    try:
-        yield report
-    finally:
-        close()
+    return closing(_Bar())
 
 
 def warn(message: str) -> None:

@@ -4,9 +4,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from ocubox import terminal
 from ocubox.cli import cli
 from tests.support import write_image
 
@@ -50,3 +52,13 @@ def test_a_name_in_another_encoding_is_refused_in_words(tmp_path, ocubox):
     folder = write_image(tmp_path / "eyes" / "a.png").parent
     result = ocubox("add", tmp_path / "project", folder, "--name", "caf\udce9", fails=True)
     assert "not valid Unicode" in result.stderr
+
+
+def test_only_a_step_that_lasts_shows_its_progress(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with terminal.progress_bar() as progress:
+        for step, now[0] in (("Quick", 0), ("Quick", 0.9), ("Slow", 1), ("Slow", 2.1)):
+            progress(step, 3, 8)
+    shown = capsys.readouterr().err
+    assert "Quick" not in shown and "Slow" in shown and "3/8" in shown

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from dataset.words import counted
-from ocubox.terminal import project_argument
+from ocubox.terminal import progress_bar, project_argument
 
 
 @click.command()
@@ -17,10 +17,11 @@ def command(project: Path, subject: str, database: str | None, yes: bool) -> Non
     from dataset.project import open_project
     from training.consent import withdraw
 
-    with open_project(project) as store:
+    with open_project(project) as store, progress_bar() as progress:
         erasure = find_subject(store, subject, database)
         theirs = counted(len(erasure.image_ids), "image")
         question = f"Erase subject {subject} of {erasure.database}, with the records of {theirs},"
         if not yes:
             click.confirm(f"{question} for good? (--yes skips this)", abort=True, err=True)
-        click.echo("\n".join(withdraw(store, erasure)))
+        lines = withdraw(store, erasure, progress)
+    click.echo("\n".join(lines))

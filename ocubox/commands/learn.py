@@ -90,11 +90,11 @@ def _go_back(store: "Store", database: "Database") -> None:
 def _learn(store: "Store", database: "Database", margins_only: bool) -> None:
     from dataset import entries
     from prefill.calibration import calibrate, describe_margins, labelled
+    from prefill.fill import require_folder
     from prefill.learnt import current
     from training import aid
 
-    if not database.root.is_dir():
-        raise OcuboxError(f"{database.root} is not there; plug in its drive, or relink '{database.name}'.")
+    require_folder(database)
     if not entries.count(store, labelled(database)):
         warn(f"{database.name} has no labels to learn from yet.")
         return

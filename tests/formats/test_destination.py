@@ -73,6 +73,21 @@ def test_a_failed_export_leaves_the_earlier_one(labelled, tmp_path, failure, rai
     assert tree(tmp_path / "to") == before
 
 
+@pytest.mark.parametrize("format", ["coco", "voc", "yolo", "csv"])
+def test_an_export_is_of_one_moment_though_others_write_between_its_pages(
+    labelled, images, tmp_path, monkeypatch, format
+):
+    dump(labelled, tmp_path / "before", format)
+    monkeypatch.setattr("dataset.entries._PAGE", 1)
+    export(
+        labelled,
+        tmp_path / "out",
+        ExportOptions(format),
+        lambda *_: say(labelled, images["c.jpg"], eye((1, 1, 9, 9))),
+    )
+    assert tree(tmp_path / "out") == tree(tmp_path / "before")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it names open files by /proc")
 @pytest.mark.parametrize("many", [False, True], ids=["few files", "many files"])
 def test_every_file_is_on_the_disk_before_the_manifest_is_written(labelled, tmp_path, monkeypatch, many):

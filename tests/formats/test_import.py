@@ -11,6 +11,7 @@ from dataset.errors import OcuboxError
 from dataset.progress import Cancelled
 from dataset.revisions import State, Verdict
 from dataset.saver import Safety, Saver
+from exports import importing
 from exports.importing import import_labels
 from exports.options import ImportOptions
 from tests.formats.support import HEADER, boxes, load, voc, write
@@ -149,6 +150,26 @@ def test_a_folder_with_two_formats_asks_which(project, tmp_path, table):
         load(project, tmp_path)
     load(project, tmp_path, format="csv")
     assert list(boxes(project)) == ["a.jpg"]
+
+
+def test_an_import_in_many_batches_is_still_one(project, tmp_path, monkeypatch):
+    """The negative comes first, yet speaks only for the region that a later batch brings."""
+    monkeypatch.setattr(importing, "_BATCH", 1)
+    write(tmp_path / "voc/a.xml", voc())
+    for name in "bc":
+        write(tmp_path / f"voc/{name}.xml", voc(IRIS))
+
+    def stop(step, done, total):
+        if step == "Saving labels" and done == 2:
+            assert list(boxes(project)) == ["b.jpg"]
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        import_labels(project, tmp_path / "voc", ImportOptions(), stop)
+    assert not boxes(project)
+    report = load(project, tmp_path / "voc")
+    assert (report.labelled, report.boxes, report.negatives) == (3, 2, 1)
+    assert [entry.regions for entry in entries.iterate(project)] == [(Region.IRIS,)] * 3
 
 
 def test_someone_annotates_during_a_long_import(project, images, table):

@@ -86,6 +86,16 @@ def test_half_done_work_merges_while_the_handout_is_open_and_again_later(any_sto
     ]
 
 
+def test_a_history_that_spans_several_pages_merges_whole(any_store, images, handout, monkeypatch):
+    monkeypatch.setattr("dataset.listing._PAGE", 2)
+    theirs = handout("Ana")
+    for edge in range(10, 13):
+        for image in images[:3]:
+            say(theirs, image, eye(iris=(edge, 16, 40, 32)))
+    assert merge(any_store, [theirs.folder]) == (9, 3, 0, 0)
+    assert [entry_of(any_store, image).marks for image in images[:3]] == [eye(iris=(12, 16, 40, 32))] * 3
+
+
 def test_a_forgotten_subject_does_not_come_back(any_store, images, handout):
     theirs = handout("Ana")
     for image in images:
@@ -126,7 +136,8 @@ def edit(statement):
         edit("UPDATE revisions SET marks = replace(marks, '56', '956')"),
     ],
 )
-def test_a_damaged_handout_is_refused_with_nothing_changed(any_store, images, handout, damage):
+def test_a_damaged_handout_is_refused_with_nothing_changed(any_store, images, handout, damage, monkeypatch):
+    monkeypatch.setattr("dataset.listing._PAGE", 1)
     good, bad = handout("Ana", 1), handout("Ben", 1)
     for theirs in (good, bad):
         say(theirs, image := queue(theirs)[0], eye(), Verdict.DRAFT)
