@@ -6,8 +6,9 @@ Each line of a file is a JSON list of revisions. Only the process that holds a f
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import TYPE_CHECKING, Self
 
 import orjson
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _FOLDER = "waiting"
 _APPENDED = ".jsonl"  # 0.1.0 wrote each line whole, as a .json file
+_SYNCED = getattr(os, "O_DSYNC", 0)  # Windows has no such flag
 
 
 class Outbox:
@@ -28,21 +30,20 @@ class Outbox:
 
     def __init__(self, project: Path) -> None:
         self._project = project
-        self._file: BinaryIO | None = None
+        self._file: FileIO | None = None
         self._opened = ExitStack()
         self._kept: set[str] = set()
 
     def keep(self, revisions: Sequence[Revision]) -> None:
         """Once it returns they outlast a kill and a power cut. Those that it has already are skipped."""
+        if self._kept and self._file and not Path(self._file.name).exists():
+            self.close()  # somebody has deleted it, though it would still take writes
         rows = [codec.pack_revision(revision) for revision in revisions if revision.id not in self._kept]
         if not rows:
             return
         try:
-            file = self._file = self._file or self._open()
-            file.write(orjson.dumps(rows, option=orjson.OPT_APPEND_NEWLINE))
-            file.flush()
-            os.fsync(file.fileno())
-            Path(file.name).stat()  # a file that somebody has deleted still takes writes
+            self._file = self._file or self._open()
+            _append(self._file, orjson.dumps(rows, option=orjson.OPT_APPEND_NEWLINE))
         except OSError:
             self.close()  # it may end in half a line, so the next try starts another
             raise
@@ -65,16 +66,20 @@ class Outbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self) -> BinaryIO:
+    def _open(self) -> FileIO:
         path = self._project / _FOLDER / f"{new_id()}{_APPENDED}"
         path.parent.mkdir(exist_ok=True)
-        self._opened.callback(self._kept.clear)
-        self._opened.callback(lambda: self._kept or _remove(path))
+        self._opened.callback(self._leave, path)
         self._opened.enter_context(_lock(path))
-        file = self._opened.enter_context(path.open("ab"))
+        file = self._opened.enter_context(FileIO(path, "a", opener=_open_synced))
         sync_folder(path.parent)
         sync_folder(self._project)
         return file
+
+    def _leave(self, path: Path) -> None:
+        if not self._kept:
+            _remove(path)
+        self._kept.clear()
 
 
 def deliver(store: Store) -> None:
@@ -89,6 +94,18 @@ def deliver(store: Store) -> None:
 def waiting(project: Path) -> list[Revision]:
     """Oldest first."""
     return [revision for file in _files(project) for revision in _read(file)]
+
+
+def _open_synced(path: str, flags: int) -> int:
+    return os.open(path, flags | _SYNCED, 0o666)
+
+
+def _append(file: FileIO, line: bytes) -> None:
+    """In one call, where it can: before a second, this thread would wait for the window to finish painting."""
+    while line:
+        line = line[file.write(line) :]
+    if not _SYNCED:
+        os.fsync(file.fileno())
 
 
 def _files(project: Path) -> list[Path]:

@@ -111,15 +111,18 @@ class Saver:
     def _write(self, batch: list[Revision]) -> SaveStatus:
         """To the outbox first: that is one small write, while the store may be slow even to refuse."""
         # Any failure is caught, since edits would pile up unseen behind a thread that had died.
-        safety = Safety.WAITING
-        try:
-            self._outbox.keep(batch)
-        except Exception:
-            safety = Safety.FAILED
+        self._keep(batch)
         try:
             labels.append(self._store, batch, patience=0)
         except Exception as error:
-            return SaveStatus(safety, str(error))
+            return SaveStatus(self._keep(batch), str(error))  # makes sure, since it is all that they have
         with suppress(OSError):  # to deliver an edit twice does no harm
             self._outbox.clear()
         return SaveStatus(Safety.SAVED)
+
+    def _keep(self, batch: list[Revision]) -> Safety:
+        try:
+            self._outbox.keep(batch)
+        except Exception:
+            return Safety.FAILED
+        return Safety.WAITING

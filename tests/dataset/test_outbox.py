@@ -1,4 +1,3 @@
-import errno
 import os
 import shutil
 import subprocess
@@ -14,6 +13,8 @@ from dataset.revisions import Verdict
 from dataset.saver import Safety, Saver
 from dataset.store import StoreError
 from tests.support import add_images, eye
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
 DYING = """
 import os, sys
@@ -52,8 +53,18 @@ def test_a_process_that_dies_before_the_store_has_its_edits_loses_none(store, ed
     assert not files(store)
 
 
-def test_an_edit_is_synced_whole_before_it_counts_as_kept(store, edits, monkeypatch):
+@posix
+def test_an_outbox_writes_through_to_the_disk(store, edits):
+    import fcntl
+
+    with Outbox(store.folder) as box:
+        box.keep(edits)
+        assert fcntl.fcntl(box._file, fcntl.F_GETFL) & os.O_DSYNC
+
+
+def test_where_it_cannot_each_new_edit_is_synced_whole(store, edits, monkeypatch):
     synced = []
+    monkeypatch.setattr(outbox, "_SYNCED", 0)
     with Outbox(store.folder) as box:
         box.keep(edits[:1])
         monkeypatch.setattr(os, "fsync", lambda _: synced.append(outbox.waiting(store.folder)))
@@ -91,29 +102,35 @@ def test_a_line_that_was_cut_short_costs_no_earlier_one(store, edits, torn):
     assert stored(store, edits) == edits
 
 
-def test_after_a_failed_write_the_next_try_keeps_everything(store, edits, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, "full")
+@posix
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_after_a_write_that_stopped_half_way_the_next_try_keeps_everything(store, edits, earlier):
+    import resource
 
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with Outbox(store.folder) as box:
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", full)
+        box.keep(edits[:earlier])
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))  # room for one edit and a half
+        try:
             for _ in range(3):
-                with pytest.raises(OSError, match="full"):
+                with pytest.raises(OSError, match="too large"):
                     box.keep(edits)
-            assert not files(store)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert outbox.waiting(store.folder) == edits[:earlier] and bool(files(store)) == earlier
         box.keep(edits)
-    assert stored(store, edits) == edits
+    assert stored(store, edits) == edits and not files(store)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not delete an open file")
-def test_an_outbox_whose_folder_was_deleted_says_so_and_starts_again(store, edits):
-    with Outbox(store.folder) as box:
-        box.keep(edits[:1])
+@posix
+def test_a_saver_whose_outbox_was_deleted_makes_another(store, edits, monkeypatch):
+    with monkeypatch.context() as patch, closing(Saver(store)) as saver:
+        saver.save(edits[:1])
+        saver.settle(60)
         shutil.rmtree(store.folder / "waiting")
-        with pytest.raises(FileNotFoundError):
-            box.keep(edits)
-        box.keep(edits)
+        patch.setattr(labels, "append", lambda *_, **__: 1 / 0)
+        saver.save(edits[1:])
+        assert saver.settle(60).safety == Safety.WAITING and outbox.waiting(store.folder) == edits[1:]
     assert stored(store, edits) == edits
 
 
