@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from dataset.errors import OcuboxError
+from dataset.parallel import usable_cores
 from training import jobs, worker
 from training.dispatcher import pinned_to
 from training.run import Run, State, Status
@@ -40,7 +41,7 @@ class Job:
         from training.predictions import predict
 
         secede()  # a worker with one thread and several GPUs takes the next job too
-        run, threads = Run(self.folder), get_worker().state.nthreads
+        run, threads = Run(self.folder), min(get_worker().state.nthreads, usable_cores())
         while run.state().status == Status.RUNNING:  # a lost machine's lock takes a while to lapse
             time.sleep(1)
         if run.state().status == Status.KILLED:
