@@ -21,7 +21,7 @@ import cv2
 from dataset.adding import add_folder
 from dataset.parallel import usable_cores
 from dataset.project import create_project
-from dataset.scan import find_images
+from dataset.scan import walk_images
 from prefill.detector import detect_files, load_detector
 from prefill.fill import prefill
 from prefill.spec import Kind, Layer, ModelSpec, Resize
@@ -77,7 +77,7 @@ def pooled(model: Path | None, files: list[Path]) -> Callable[[], object]:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--rounds", default=5, show_default=True)
 def main(folder: Path, rounds: int) -> None:
-    files = [folder / name for name in find_images(folder)]
+    files = [folder / name for name in walk_images(folder)]
     with tempfile.TemporaryDirectory() as scratch, create_project(Path(scratch) / "project") as store:
         yolo = export_yolo(Path(scratch))
         database = add_folder(store, folder).database

@@ -11,7 +11,7 @@ from dataset import entries
 from dataset.boxes import Box
 from dataset.databases import portable_path, update_database
 from dataset.entries import Selection
-from dataset.errors import OcuboxError, UnreadableImage
+from dataset.errors import ChangedImage, OcuboxError, UnreadableImage
 from dataset.files import replacing
 from dataset.models import model_path
 from dataset.progress import Progress, quiet, tracked
@@ -95,7 +95,7 @@ def predict(
             if isinstance(result, UnreadableImage):
                 yield image, result
             elif result.size != image.size:
-                yield image, UnreadableImage(image.path, "it has changed, so add its folder again")
+                yield image, ChangedImage(image.path)
             else:
                 yield image, _proposal(result, name)
 

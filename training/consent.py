@@ -34,7 +34,7 @@ def withdraw(store: Store, erasure: Erasure, progress: Progress = quiet) -> list
         jobs.follow(run, progress)
         erase_copies(run)
     erase_traces(store, erasure.hashes)
-    forget(store, erasure)
+    forget(store, erasure, progress)
     names = ", ".join(run.name for run in runs)
     unknown = f"These runs cannot be read, and may hold them: {', '.join(unreadable)}."
     theirs = counted(len(erasure.image_ids), "image")

@@ -9,9 +9,9 @@ import orjson
 import xxhash
 
 from dataset.boxes import REGIONS, Box, Mark
-from dataset.errors import UnreadableImage
+from dataset.errors import ChangedImage, UnreadableImage
 from dataset.files import replacing
-from dataset.images import inspect_image
+from dataset.images import content_hash, read_image
 from dataset.progress import Progress, quiet, tracked
 from exports.bulk import no_collection
 from prefill.detector import detect_files, load_detector
@@ -32,15 +32,12 @@ def predict(
     detector = load_detector(run.folder, min_score=WEAKEST_GUESS)
     try:
         with closing(detect_files(detector, files.values(), threads)) as results:
-            for content, result in zip(
-                files, tracked(results, progress, "Detecting", len(files)), strict=True
-            ):
+            watched = tracked(results, progress, "Detecting", len(files))
+            for content, result in zip(files, watched, strict=True):
                 if isinstance(result, UnreadableImage):
                     unreadable.append(result)
-                elif inspect_image(files[content])[1] != content:
-                    unreadable.append(
-                        UnreadableImage(files[content], "it has changed, so add its folder again")
-                    )
+                elif content_hash(read_image(files[content])) != content:
+                    unreadable.append(ChangedImage(files[content]))
                 else:
                     found[content] = tuple(mark._replace(model=None) for mark in result.marks)
     finally:

@@ -10,7 +10,8 @@ from annotator.parts.table import Table
 from annotator.parts.work import start
 from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
-from dataset.checks import Finding, check
+from dataset.checks import check
+from dataset.findings import Finding
 
 _ABOUT = "A check looks for misplaced and odd boxes, duplicates, leaks across the split, and missing files."
 

@@ -12,7 +12,7 @@ from PySide6.QtGui import QImage
 from annotator.painting import lift_contrast, to_qimage
 from annotator.review.framing import focus, grown
 from dataset.boxes import Box, Mark, Size
-from dataset.errors import UnreadableImage
+from dataset.errors import ChangedImage
 from dataset.images import load_image
 from prefill.styles import clip
 
@@ -38,7 +38,7 @@ def cut(file: Path, size: Size, marks: Sequence[Mark]) -> Crop:
     scale = min(1.0, _PIXELS / max(wanted.width, wanted.height))
     pixels, found = load_image(file, at_least=ceil(max(size) * scale))
     if found != size:
-        raise UnreadableImage(file, "it has changed, so add its folder again")
+        raise ChangedImage(file)
     across, down = pixels.shape[1] / size[0], pixels.shape[0] / size[1]
     part = clip(grown(wanted, _SPARE), size)
     x1, y1 = floor(part.x1 * across), floor(part.y1 * down)
