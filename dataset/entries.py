@@ -112,8 +112,8 @@ def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:
 
 def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
     with store.read() as connection:
-        rows = [row for ids in batches(image_ids) for row in connection.execute(_BY_ID, {"ids": ids})]
-    return {row.id: _entry(row) for row in rows}
+        rows = [row for ids in batches(image_ids) for row in connection.execute(_BY_ID, {"ids": ids}).all()]
+    return {entry.image.id: entry for entry in map(_entry, rows)}
 
 
 def count(store: Store, selection: Selection = EVERYTHING) -> int:

@@ -78,7 +78,7 @@ def refresh_database(store: Store, database_id: int) -> None:
 
 
 def _facts(connection: Connection, ids: list[int]) -> dict[int, tuple[tuple[Region, ...], str]]:
-    rows = connection.execute(_FACTS, {"ids": ids})
+    rows = connection.execute(_FACTS, {"ids": ids}).all()
     return {image_id: (codec.unpack_regions(regions), image_hash) for image_id, image_hash, regions in rows}
 
 
