@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -35,7 +35,9 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     return map_ahead(ThreadPoolExecutor(_THREADS), work, items, 4 * _THREADS)
 
 
-def map_ahead(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+def map_ahead(
+    pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int
+) -> Generator[R, None, None]:
     """Results in order, with at most `ahead` items begun beyond the next. It shuts the pool down at its end."""
     running: deque[Future[R]] = deque()
     try:

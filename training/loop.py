@@ -77,10 +77,11 @@ def train(
     batch: int | None = None,
 ) -> None:
     """Train the network that `build` makes, and export its best averaged weights on validation."""
-    progress("Reading images", 0, 0)
+    progress("Building the network", 0, 0)
     device, samples = choose_device(run.settings.device), Samples(run)
     torch.manual_seed(run.settings.seed)
     detector = build(samples)
+    progress("Reading images", 0, 0)
     loop = _Loop(run, samples, detector, recipe, batch or find_model(run.settings.model).batch or 1, device)
     loop.run(progress)
     progress("Exporting", 0, 0)
