@@ -30,6 +30,7 @@ class Waiting(NamedTuple):
 
     annotate: int = 0
     review: int = 0
+    """Only those near at hand, while any wait for Annotate: to count a million after each label is slow."""
 
 
 class Learning(QObject):
@@ -106,7 +107,8 @@ class Learning(QObject):
         annotate, review = sort_ahead(store, to_do)
         mended = set(self.on_page) if self._workspace.tab == "Review" else set()
         alone = sum(not (entry.flagged or entry.image.id in mended) for entry in annotate)
-        beyond = entries.count(store, to_do) - AHEAD if len(annotate) + len(review) == AHEAD else 0
+        more = not alone and len(annotate) + len(review) == AHEAD
+        beyond = entries.count(store, to_do) - AHEAD if more else 0
         return Waiting(alone, len(review) + beyond)
 
     def _done(self, result: tuple["Round", Waiting | None]) -> None:
