@@ -9,7 +9,6 @@ With --warm they are read just before. Each cell has the time, the peak memory, 
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,7 +26,7 @@ READING_IMAGES = ("add", "check")
 def steps(images: Path, work: Path) -> dict[str, list[object]]:
     project, handout = work / "project", work / "handout"
     exports = {
-        f"export {name}": ["export", project, work / "out", "--format", name]
+        f"export {name}": ["export", project, work / name, "--format", name]
         for name in ("coco", "csv", "voc", "yolo")
     }
     return {
@@ -77,22 +76,22 @@ def time_command(arguments: list[object]) -> str:
 @click.option("--skip", multiple=True, metavar="STEP", help="A row to leave out, such as 'check'.")
 @click.option("--warm", is_flag=True, help="Read the images before `add` and `check`.")
 def main(cache: Path, counts: tuple[int, ...], skip: tuple[str, ...], warm: bool) -> None:
+    folders = [make_images(cache, count) for count in counts]
     rows: dict[str, list[str]] = {}
-    for count in counts:
-        images = make_images(cache, count)
-        with tempfile.TemporaryDirectory(dir=cache) as work:
-            for name, arguments in steps(images, Path(work)).items():
+    # Nothing is deleted before the table is out: a disk may take many minutes over a million small files.
+    with tempfile.TemporaryDirectory(dir=cache) as work:
+        for count, images in zip(counts, folders, strict=True):
+            for name, arguments in steps(images, Path(work, str(count))).items():
                 if name not in skip:
                     if name in READING_IMAGES:
                         set_cache(images, warm)
                     os.sync()  # or this step would wait for what the last one left unwritten
                     rows.setdefault(name, []).append(time_command(arguments))
-                    shutil.rmtree(Path(work, "out"), ignore_errors=True)
                     click.echo(f"{count:,} {name}: {rows[name][-1]}", err=True)
-    click.echo(f"| Command | {' | '.join(f'{count:,} images' for count in counts)} |")
-    click.echo("|---" * (len(counts) + 1) + "|")
-    for name, cells in rows.items():
-        click.echo(f"| {name} | {' | '.join(cells)} |")
+        click.echo(f"| Command | {' | '.join(f'{count:,} images' for count in counts)} |")
+        click.echo("|---" * (len(counts) + 1) + "|")
+        for name, cells in rows.items():
+            click.echo(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-RUN_MODEL = "model.onnx"
-"""Appears in a run's folder once it has finished."""
-
 _FEW_FILES = 32
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import xxhash
 from sqlalchemy import select
 
-from dataset.files import RUN_MODEL, replacing
+from dataset.files import replacing
+from dataset.markers import RUN_MODEL
 from dataset.records import Database
 from dataset.schema import databases
 from dataset.store import Store

@@ -30,10 +30,6 @@ def _ignore(path: str, reason: str) -> None:
     pass
 
 
-def find_images(root: Path) -> list[str]:
-    return list(walk_images(root))
-
-
 def has_images(root: Path) -> bool:
     """It lists a large folder in full only if there are none in or below its first few names."""
     return any(_walk(root, _ignore, _GLANCE)) or any(walk_images(root))

@@ -15,6 +15,7 @@ from dataset.releases import frozen_contents, moved_since
 from dataset.store import Store
 from dataset.words import counted
 from exports import coco, csv_format, voc, yolo
+from exports.bulk import no_collection
 from exports.choosing import Choice, Tally
 from exports.destination import Published, publish
 from exports.items import Files, Item
@@ -46,6 +47,7 @@ class ExportReport:
         return lines + self.notes
 
 
+@no_collection()
 def export(store: Store, out: Path, options: ExportOptions, progress: Progress = quiet) -> ExportReport:
     """Write the folder `out`, whole or not at all. The same labels give the same bytes."""
     if options.format not in EXPORT_FORMATS:

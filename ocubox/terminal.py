@@ -1,6 +1,7 @@
 """What commands share: common arguments, progress bars, warnings and tables."""
 
 import getpass
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
@@ -40,7 +41,15 @@ class _Bar:
                 return
             from tqdm import tqdm
 
-            self._shown = tqdm(desc=step, initial=done, total=total or None, mininterval=0.5, unit="")
+            pause = 0.5 if sys.stderr.isatty() else 30  # a log keeps every update
+            self._shown = tqdm(
+                desc=step,
+                initial=done,
+                total=total or None,
+                mininterval=pause,
+                maxinterval=2 * pause,
+                unit="",
+            )
         self._shown.total = total or None
         self._shown.update(done - self._shown.n)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import resources
 from dataset.errors import OcuboxError, UnreadableImage
-from dataset.files import RUN_MODEL
+from dataset.markers import RUN_MODEL
 from dataset.parallel import map_ahead, usable_cores
 from prefill.box_detector import BoxDetector
 from prefill.classical import open_classical

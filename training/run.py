@@ -27,7 +27,8 @@ from filelock import FileLock, Timeout
 
 from dataset.boxes import REGIONS, Box, Mark, Region, Size
 from dataset.errors import OcuboxError
-from dataset.files import RUN_MODEL, replacing
+from dataset.files import replacing
+from dataset.markers import RUN_MODEL
 
 FORMAT = 1
 REHEARSAL = "rehearsal"

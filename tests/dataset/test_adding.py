@@ -20,7 +20,7 @@ from dataset.maintenance import relink, remove_database
 from dataset.progress import Cancelled
 from dataset.records import MISSING
 from dataset.revisions import State
-from dataset.scan import find_images, has_images
+from dataset.scan import has_images, walk_images
 from tests.support import add_images, entry_of, eye, say, write_image
 
 
@@ -227,7 +227,7 @@ def test_images_come_in_natural_order(stems):
         for name in names:
             Path(folder, name).touch()
         padded = {name: re.sub(r"\d+", lambda digits: f"{int(digits[0]):012}", name) for name in names}
-        assert find_images(Path(folder)) == sorted(names, key=lambda name: (padded[name], name))
+        assert list(walk_images(Path(folder))) == sorted(names, key=lambda name: (padded[name], name))
 
 
 def test_one_image_is_found_among_many_other_files(tmp_path):
