@@ -54,8 +54,8 @@ def new_store(folder: Path) -> Iterator[Store]:
         yield store
 
 
-def open_project(folder: Path) -> Store:
-    """Open a project, migrate it if it is older, and store any edits that were left waiting."""
+def open_project(folder: Path, deliver: bool = True) -> Store:
+    """Open a project, migrate it if it is older, and `deliver` any edits that were left waiting."""
     _refuse_address(folder)
     folder = folder.resolve()
     if not is_project(folder):
@@ -80,7 +80,8 @@ def open_project(folder: Path) -> Store:
         if version != migrations.versions()[-1]:
             backups.back_up(store, "before-upgrade")
             migrate(store)
-        outbox.deliver(store)
+        if deliver:
+            outbox.deliver(store)
     except BaseException:
         store.close()
         raise

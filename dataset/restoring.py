@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from dataset import codec, entries, labels, schema
+from dataset import codec, entries, labels, outbox, schema
 from dataset.backups import backup_folder, is_sound, list_backups
 from dataset.errors import OcuboxError
 from dataset.files import replacing
@@ -26,7 +27,7 @@ class Restored(NamedTuple):
     replaced: Path
     """Where the store that was there has gone, if there was one."""
     rescued: int = 0
-    """Revisions newer than the backup that could still be read from it."""
+    """Revisions newer than the backup that could still be read from it, or that waited for it."""
     left_out: int = 0
     """Those that could be read, though their images could not."""
     read_all: bool = True
@@ -53,22 +54,33 @@ def restore(project: Path, name: str | None = None) -> Restored:
     backup = _choose(project, name)
     if file.exists():
         refuse_if_open(project)
+    waiting = outbox.waiting(project)
     replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
     with replacing(file) as aside:
         shutil.copyfile(backup, aside)
         for ending in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{file}{ending}").replace(f"{replaced}{ending}")
-    with open_project(project) as store:
-        if not replaced.exists():
-            return Restored(backup, replaced)
-        with closing(sqlite3.connect(replaced)) as old, store.write():
-            old.row_factory = sqlite3.Row
-            counts = () if name else _rescue(store, old)
-            _keep_ids_unused(store, old)
-            digests = {row["digest"] for row in _readable(old, "forgotten")}
+    found: list[Revision] = []
+    new_images: list[int] = []
+    digests: set[str] = set()
+    read_all = True
+    # Waiting edits go in last, since their images and parents may be among what is rescued.
+    with open_project(project, deliver=False) as store:
+        with store.write():
+            if replaced.exists():
+                with closing(sqlite3.connect(replaced)) as old:
+                    old.row_factory = sqlite3.Row
+                    if not name:
+                        new_images, found = _rescue_images(store, old), _readable_revisions(old)
+                        read_all = len(found) == _size(old)
+                    _keep_ids_unused(store, old)
+                    digests = {row["digest"] for row in _readable(old, "forgotten")}
+            counts = _rescue(store, {revision.id: revision for revision in found + waiting}.values())
+            labels.refresh(store, new_images)
+        outbox.deliver(store)
         forget_again(store, digests)  # a backup that was kept elsewhere may be older than a withdrawal
-    return Restored(backup, replaced, *counts)
+    return Restored(backup, replaced, *counts, read_all)
 
 
 def _choose(project: Path, name: str | None) -> Path:
@@ -98,13 +110,16 @@ def _readable(damaged: sqlite3.Connection, table: str, after: int = 0) -> list[s
     return [found[place] for place in sorted(found)]
 
 
-def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int, bool]:
-    """How many revisions were rescued, how many were left out, and whether those are all."""
-    new_images = _rescue_images(store, damaged)
-    found: list[Revision] = []
+def _readable_revisions(damaged: sqlite3.Connection) -> list[Revision]:
+    found = []
     for row in _readable(damaged, "revisions"):
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             found.append(codec.unpack_revision(dict(row)))
+    return found
+
+
+def _rescue(store: Store, found: Collection[Revision]) -> tuple[int, int]:
+    """How many of them were new to the store, and how many were left out."""
     known = entries.fetch(store, {revision.image_id for revision in found})
     histories = labels.histories(store, known)
     new = []
@@ -115,9 +130,7 @@ def _rescue(store: Store, damaged: sqlite3.Connection) -> tuple[int, int, bool]:
                 revision = revision._replace(parents=heads(past))
             past.append(revision)
             new.append(revision)
-    rescued = labels.append(store, new)
-    labels.refresh(store, new_images)
-    return rescued, sum(revision.image_id not in known for revision in found), len(found) == _size(damaged)
+    return labels.append(store, new), sum(revision.image_id not in known for revision in found)
 
 
 def _size(damaged: sqlite3.Connection) -> int | None:

@@ -1,12 +1,13 @@
 import pytest
 from sqlalchemy import delete
 
-from dataset import backups
+from dataset import backups, labels
 from dataset.backups import back_up, back_up_if_due, list_backups
-from dataset.boxes import Region
+from dataset.boxes import REGIONS, Region
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.markers import STORE_FILE
+from dataset.outbox import Outbox, waiting
 from dataset.project import open_project
 from dataset.restoring import restore
 from dataset.revisions import State, Verdict
@@ -139,3 +140,34 @@ def test_no_id_is_used_twice_after_going_back(store, images, tmp_path):
     restore(store.folder, list_backups(store.folder)[0].name)
     new = add_images(store, tmp_path / "new", ["a.png"])["a.png"]
     assert new.id > gone.id and new.database_id > gone.database_id
+
+
+def keep_waiting(store, image, marks=(), verdict=Verdict.CONFIRMED, **more):
+    """As the app does with an edit that a damaged store refuses."""
+    with Outbox(store.folder) as box:
+        box.keep([image.revise(labels.history(store, image.id), "first", verdict, marks, REGIONS, **more)])
+
+
+def test_recovery_keeps_a_waiting_edit_of_an_image_that_is_newer_than_the_backup(store, images, tmp_path):
+    late = add_images(store, tmp_path / "late", ["late.png"])["late.png"]
+    keep_waiting(store, late, eye())
+    damage(store, root_page(store, "images_by_state"))
+    restore(store.folder)
+    assert entry_of(store, late).marks == eye() and not waiting(store.folder)
+
+
+def test_waiting_edits_follow_the_rescued_ones_that_they_correct_or_undo(store, images):
+    say(store, images[0], eye(iris=(30, 20, 44, 36)))
+    keep_waiting(store, images[0], last := eye(iris=(10, 10, 20, 20)))
+    keep_waiting(store, images[1], verdict=Verdict.UNDO, undoes=labels.history(store, images[1].id)[0].id)
+    damage(store, root_page(store, "images_by_state"))
+    restore(store.folder)
+    assert [entry_of(store, image)[1:3] for image in images] == [(State.LABELLED, last), (State.TODO, ())]
+
+
+def test_a_waiting_edit_whose_parent_is_lost_makes_no_conflict(store, images):
+    say(store, images[0], eye(), Verdict.DRAFT)
+    keep_waiting(store, images[0], last := eye(iris=(10, 10, 20, 20)))
+    damage(store, 1)
+    restore(store.folder)
+    assert entry_of(store, images[0])[1:3] == (State.LABELLED, last)
