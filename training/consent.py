@@ -6,7 +6,7 @@ from dataset.progress import Progress, quiet
 from dataset.store import Store
 from dataset.words import counted
 from training import jobs
-from training.run import Run
+from training.run import Run, Status
 from training.runs import ACTIVE
 from training.traces import erase_copies, erase_traces
 
@@ -27,7 +27,8 @@ def withdraw(store: Store, erasure: Erasure, progress: Progress = quiet) -> list
     """Forget the subject, and stop the runs that are learning from them. Returns what was done, and what is left
     for the user to decide on."""
     runs, unreadable = _runs_that_saw(store, erasure)
-    stopped = [run for run in runs if run.state().status in ACTIVE]
+    # A killed one too, since the app resumes a labelling aid unasked.
+    stopped = [run for run in runs if run.state().status in (*ACTIVE, Status.KILLED)]
     for run in stopped:
         run.cancel()
     for run in runs:

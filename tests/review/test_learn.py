@@ -188,6 +188,19 @@ def test_a_run_that_a_restart_killed_goes_on_when_the_project_is_opened(
     assert now(store).model == "runs/learn-eyes-1"
 
 
+def test_a_killed_run_does_not_go_on_with_a_subject_who_was_forgotten_since(
+    store, labelled, instant, monkeypatch, ocubox
+):
+    use_fake_models(monkeypatch, bundled=6)
+    run = aid.begin(store, labelled[0])
+    run.set_state(State(Status.RUNNING, "Training", 1, 4))
+    theirs = next(image for image in labelled[1] if image.hash == run.samples[0].hash)
+    entries.update_images(store, [{"image_id": theirs.id, "subject": "ana"}])
+    ocubox("forget", store.folder, "ana", "--yes")
+    keep_up(Upkeep(store))
+    assert run.state().status == Status.CANCELLED and now(store).model != f"runs/{run.name}"
+
+
 def test_each_new_trouble_is_told_once(store, labelled, monkeypatch):
     upkeep, told = Upkeep(store), []
     for trouble in ("One.", "One.", "Another.", "Another."):
