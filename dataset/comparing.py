@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, delete, distinct, func, insert, select
 
 from dataset import entries, labels
 from dataset.add_report import AddReport
+from dataset.batching import batches
 from dataset.forgetting import Forgotten
 from dataset.inspection import FileFacts, inspect_files, stamp_of, storable
 from dataset.layouts import Traits
@@ -17,7 +18,7 @@ from dataset.parallel import map_chunks
 from dataset.progress import Progress
 from dataset.records import MISSING
 from dataset.schema import images
-from dataset.store import Store, batches, execute_many
+from dataset.store import Store, execute_many
 
 _FIRST_BATCH, _BATCH = 24, 500  # the first is small so that labelling can start at once
 _NEW_COLUMNS = ("database_id", *FileFacts._fields, *Traits._fields)

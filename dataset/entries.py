@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, false, func, or_, select, true
+from sqlalchemy import ColumnElement, and_, exists, false, func, or_, select, true
 
 from dataset import codec, search
 from dataset.labels import UPDATE_IMAGE
+from dataset.listing import AMONG_IDS, rows_by_id
 from dataset.records import Entry, Image, Proposal
 from dataset.revisions import State
 from dataset.schema import holds, images
-from dataset.store import Store, batches, execute_many
+from dataset.store import Store, execute_many
 
 LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
 _COLUMNS = (
@@ -26,7 +27,7 @@ _COLUMNS = (
     "wants_opinion",
 )
 _ENTRIES = select(*(images.c[name] for name in _COLUMNS))
-_BY_ID = _ENTRIES.where(images.c.id.in_(bindparam("ids", expanding=True)))
+_BY_ID = _ENTRIES.where(AMONG_IDS)
 _STATES = {state.value: state for state in State}
 _PAGE = 5000
 HELD = or_(holds.c.until.is_(None), holds.c.until > func.now())
@@ -111,9 +112,7 @@ def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:
 
 
 def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
-    with store.read() as connection:
-        rows = [row for ids in batches(image_ids) for row in connection.execute(_BY_ID, {"ids": ids}).all()]
-    return {entry.image.id: entry for entry in map(_entry, rows)}
+    return {row[0]: _entry(row) for row in rows_by_id(store, _BY_ID, image_ids)}
 
 
 def count(store: Store, selection: Selection = EVERYTHING) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import chain, tee
 
 from dataset import entries
+from dataset.batching import batches
 from dataset.findings import Finding, Kind, duplicates
 from dataset.fingerprints import near_groups, read_files
 from dataset.inspection import stamp_of
@@ -12,7 +13,7 @@ from dataset.listing import fetch_images, iterate_images
 from dataset.parallel import map_chunks
 from dataset.progress import Progress, tracked
 from dataset.records import MISSING, Database, Image
-from dataset.store import Store, batches
+from dataset.store import Store
 
 _CHUNK = 200
 

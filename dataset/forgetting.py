@@ -9,13 +9,14 @@ from sqlalchemy import delete, insert, select
 
 from dataset import outbox
 from dataset.backups import backup_folder, is_sound
+from dataset.batching import batches
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.markers import STORE_FILE
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database
 from dataset.schema import forgotten, images, released, releases, revisions
-from dataset.store import Store, batches, sqlite_engine
+from dataset.store import Store, sqlite_engine
 from dataset.words import spellings
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import BindParameter, Connection, bindparam, insert, select, update
 
 from dataset import codec
+from dataset.batching import batches
 from dataset.boxes import Region
 from dataset.progress import Progress, quiet
 from dataset.revisions import OPEN_STATES, Revision, State, resolve
 from dataset.schema import databases, images, revisions
-from dataset.store import PATIENCE, Store, batches, execute_many
+from dataset.store import PATIENCE, Store, execute_many
 
 IMPORTER = "import"
 """The author of imported revisions."""

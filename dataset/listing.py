@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, select
 
+from dataset.batching import batches
 from dataset.records import Image
 from dataset.schema import images
-from dataset.store import Store, batches
+from dataset.store import Store
 
 IMAGES = select(*(images.c[name] for name in Image._fields))
-_BY_ID = IMAGES.where(images.c.id.in_(bindparam("ids", expanding=True)))
+AMONG_IDS = images.c.id.in_(bindparam("ids", expanding=True))
+_BY_ID = IMAGES.where(AMONG_IDS)
 _PAGE = 5000
 
 
@@ -47,6 +49,10 @@ def places_in(store: Store, table: Table, condition: ColumnElement[bool]) -> Ite
 
 def fetch_images(store: Store, image_ids: Iterable[int]) -> dict[int, Image]:
     """Those that the store has, by id."""
+    return {row[0]: Image._make(row) for row in rows_by_id(store, _BY_ID, image_ids)}
+
+
+def rows_by_id(store: Store, query: Select, image_ids: Iterable[int]) -> list[Row]:
+    """Of a query that has the condition `AMONG_IDS`, from one snapshot."""
     with store.read() as connection:
-        found = (connection.execute(_BY_ID, {"ids": ids}).all() for ids in batches(image_ids))
-        return {row[0]: Image._make(row) for rows in found for row in rows}
+        return [row for ids in batches(image_ids) for row in connection.execute(query, {"ids": ids}).all()]

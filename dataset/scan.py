@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from dataset.batching import batches
 from dataset.markers import EXPORT_FILE, LINK_FILE, STORE_FILE
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
@@ -17,7 +18,7 @@ HIDDEN = (".", "__MACOSX")
 _MARKERS = (STORE_FILE, LINK_FILE, EXPORT_FILE)
 _ENDINGS = tuple(SUFFIXES)
 _DIGITS = re.compile(r"(\d+)")
-_GLANCE, _AT_ONCE = 20, 2000
+_GLANCE = 20
 
 
 class _Listing(NamedTuple):
@@ -87,8 +88,7 @@ def _in_natural_order(names: list[str]) -> Iterator[str]:
     """`2.jpg` before `10.jpg`, in any case. Unlike a sort, a heap gives the first of a million names without
     ordering the rest, and never keeps Python's lock from the window."""
     heap: list[str] = []
-    remaining = iter(names)
-    while some := list(islice(remaining, _AT_ONCE)):
+    for some in batches(names):
         parts = _DIGITS.split("/".join(some).casefold())  # all at once, which is three times as fast
         parts[1::2] = [digits.zfill(12) for digits in parts[1::2]]
         for key, name in zip("".join(parts).split("/"), some, strict=True):

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, bindparam, func, insert, or_, select
 
+from dataset.batching import batches
 from dataset.schema import BLOCK, block_names, images
-from dataset.store import Store, batches
+from dataset.store import Store
 from dataset.words import spellings
 
 _BLOCKS_A_WRITE = 16

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from sqlalchemy import select, update
 
 from dataset import backups
+from dataset.batching import batches
 from dataset.connecting import connect, sharing
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.records import Database, Split
 from dataset.revisions import LABEL_STATES
 from dataset.schema import images
-from dataset.store import Store, batches
+from dataset.store import Store
 from dataset.words import counted
 
 DEFAULT_RATIOS = "40/40/20"

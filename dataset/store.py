@@ -3,20 +3,29 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, Insert, Update, create_engine, delete, event, insert, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Insert,
+    Row,
+    Update,
+    create_engine,
+    delete,
+    event,
+    insert,
+    select,
+)
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from dataset.errors import OcuboxError
 from dataset.schema import settings
-
-T = TypeVar("T")
 
 HANDOUT = "handout"
 """The setting that only a hand-out has: the name of its volunteer."""
@@ -62,13 +71,6 @@ def server_engine(url: URL) -> Engine:
         max_overflow=-1,
         pool_pre_ping=True,
     )
-
-
-def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    """Lists short enough for one statement's parameters."""
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
 
 
 def execute_many(connection: Connection, statement: Insert | Update, rows: Sequence[dict[str, Any]]) -> None:
@@ -142,13 +144,20 @@ class Store:
 
     def compact(self) -> None:
         """Rewrite the store, so that nothing of deleted rows is left in its files."""
-        # A server's statistics hold samples of rows until they are gathered again.
-        steps = (
-            ["ANALYZE", "VACUUM FULL"] if self.on_server else ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
-        )
         with self.write_at_once() as connection:
-            for step in steps:
-                connection.exec_driver_sql(step)
+            if self.on_server:
+                connection.exec_driver_sql("ANALYZE")  # its statistics hold samples of rows until then
+                connection.exec_driver_sql("VACUUM FULL")
+                return
+            connection.exec_driver_sql("VACUUM")
+            deadline = time.monotonic() + PATIENCE
+            # The old pages stay while a reader, such as a long export, has a snapshot of them.
+            while _briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")[0].busy:
+                if time.monotonic() > deadline:
+                    raise StoreBusy(
+                        f"Another program keeps reading the store in {self.folder}, so what was erased is still "
+                        "in its files; close that program and every Ocubox window, and it goes."
+                    )
 
     def close(self) -> None:
         self.engine.dispose()
@@ -177,11 +186,7 @@ class Store:
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 200")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
             else:
-                connection.exec_driver_sql("PRAGMA busy_timeout = 200")
-                try:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
-                finally:
-                    connection.exec_driver_sql("PRAGMA busy_timeout = 10000")
+                _briefly(connection, "BEGIN IMMEDIATE")
         except OperationalError as error:
             if not _code(error).startswith(("SQLITE_BUSY", "55P03")):
                 raise
@@ -203,6 +208,16 @@ class Store:
                 f"{self.folder} to your lead, who can merge any edits that wait in it."
             )
         return sqlite_failure(self.folder, code, cause)
+
+
+def _briefly(connection: Connection, statement: str) -> Sequence[Row]:
+    """Run a statement in SQLite that waits only a moment for others."""
+    connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+    try:
+        result = connection.exec_driver_sql(statement)
+        return result.all() if result.returns_rows else ()
+    finally:
+        connection.exec_driver_sql("PRAGMA busy_timeout = 10000")
 
 
 def sqlite_failure(folder: Path, code: str, cause: str) -> StoreError:

@@ -10,6 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from dataset.batching import batches
 from dataset.boxes import REGIONS, Mark
 from exports.items import Files, Item
 from exports.sources import MAX_TABLE_BYTES, BadLabelFile, number, read_text
@@ -33,7 +34,6 @@ _SPELLINGS = {
     "split": "split",
 }
 _HEADER_WITHIN = 50
-_AT_ONCE = 2000
 _NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _FORMULA = re.compile(r"'*[\s=+\-@]")
 _SPACED = re.compile(r"(?<=\d)[\s'](?=\d{3}\b)")
@@ -87,8 +87,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def _pieces(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    remaining = chain([header], rows)
-    while some := list(islice(remaining, _AT_ONCE)):
+    for some in batches(chain([header], rows)):
         stream = io.StringIO()
         csv.writer(stream, lineterminator="\n").writerows(some)
         yield stream.getvalue().encode()

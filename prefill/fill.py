@@ -8,6 +8,7 @@ from itertools import tee
 from pathlib import Path
 
 from dataset import entries
+from dataset.batching import batches
 from dataset.boxes import Box
 from dataset.databases import portable_path, update_database
 from dataset.entries import Selection
@@ -17,7 +18,7 @@ from dataset.models import model_path
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Image, Proposal
 from dataset.revisions import OPEN_STATES
-from dataset.store import Store, batches
+from dataset.store import Store
 from dataset.words import counted
 from prefill.detector import DAUGMAN, detect_files, load_detector, model_file
 from prefill.prediction import Detector, Prediction

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from heapq import nsmallest
 
 from dataset import entries
+from dataset.batching import batches
 from dataset.boxes import Mark, Region
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database
-from dataset.store import Store, batches
+from dataset.store import Store
 from prefill.calibration import examples, labelled, reproposed
 from prefill.fill import require_folder
 from prefill.judging import agreements, would_offer

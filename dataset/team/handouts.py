@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import delete, exists, func, insert, select
 
 from dataset import schema
+from dataset.batching import batches
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.files import sync_folder
@@ -17,7 +18,7 @@ from dataset.progress import Progress, quiet, tracked
 from dataset.project import new_store, refuse_if_used
 from dataset.records import Database
 from dataset.schema import holds, images
-from dataset.store import HANDOUT, Store, batches, execute_many
+from dataset.store import HANDOUT, Store, execute_many
 from dataset.team.copying import copy_rows, settle_database
 from dataset.team.image_copies import ImageCopies, root_of_copies
 from dataset.team.instructions import read_instructions

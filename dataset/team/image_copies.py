@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dataset.batching import batches
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.files import sync_files
 from dataset.listing import fetch_images
 from dataset.progress import Progress, tracked
 from dataset.records import Database
-from dataset.store import Store, batches
+from dataset.store import Store
 
 
 class _Source(NamedTuple):

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from sqlalchemy import delete, distinct, exists, func, select
 
 from dataset import backups, entries, labels, schema
+from dataset.batching import batches
 from dataset.errors import OcuboxError
 from dataset.listing import fetch_images
 from dataset.markers import STORE_FILE
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Image
 from dataset.schema import holds, images, revisions
-from dataset.store import HANDOUT, Store, batches
+from dataset.store import HANDOUT, Store
 from dataset.team.conflicts import IN_CONFLICT
 from dataset.team.returned import Part, Work, open_work
 from dataset.words import counted

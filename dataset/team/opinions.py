@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, select
 
 from dataset import entries, labels
+from dataset.batching import batches
 from dataset.boxes import REGIONS, Origin, Region, agreement, boxes_of
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
@@ -17,7 +18,7 @@ from dataset.intervals import wilson
 from dataset.records import Database
 from dataset.revisions import DONE_STATES, LABEL_STATES, Verdict, agree, in_force, resolve, seen_by
 from dataset.schema import holds, images, revisions
-from dataset.store import Store, batches
+from dataset.store import Store
 from dataset.team.instructions import read_instructions
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from dataset import codec, labels, outbox
+from dataset.batching import batches
 from dataset.boxes import snap
 from dataset.errors import OcuboxError
 from dataset.listing import fetch_images, pages
@@ -18,7 +19,7 @@ from dataset.project import is_project, open_project
 from dataset.records import Image
 from dataset.revisions import Revision
 from dataset.schema import revisions
-from dataset.store import HANDOUT, Store, StoreError, batches
+from dataset.store import HANDOUT, Store, StoreError
 from dataset.team.link import read_link
 
 

@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+import dataset.store
 from dataset import entries
 from dataset.adding import add_folder
 from dataset.backups import back_up
@@ -30,6 +31,25 @@ def test_no_byte_of_the_project_names_a_forgotten_subject(any_store, tmp_path, o
     assert b"withdrawn" not in everything and images["withdrawn_1.png"].hash.encode() not in everything
     for kept in (entries.iterate(any_store), release_contents(any_store, "v1")[1]):
         assert [(entry.image.subject, entry.marks) for entry in kept] == [("staying", eye())]
+
+
+def test_forgetting_waits_for_a_reader_who_keeps_the_old_pages(store, tmp_path, monkeypatch):
+    add_images(store, tmp_path / "eyes", ["withdrawn_1.png", "staying_1.png"], layout=LAYOUT)
+    erasure, briefly = find_subject(store, "withdrawn"), dataset.store._briefly
+    reader = store.engine.connect()
+    reader.exec_driver_sql("BEGIN")
+    reader.exec_driver_sql("SELECT * FROM images").all()
+
+    def leave_after_a_try(connection, statement):
+        rows = briefly(connection, statement)
+        if rows:
+            assert rows[0].busy != reader.closed
+            reader.close()
+        return rows
+
+    monkeypatch.setattr("dataset.store._briefly", leave_after_a_try)
+    forget(store, erasure)
+    assert not any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
 
 
 def test_their_images_do_not_come_back_under_any_name(store, tmp_path):
