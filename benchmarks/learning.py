@@ -1,6 +1,6 @@
 """IoU of the proposals after `ocubox learn` on a few labels, drawn at random from a set's train split.
 
-    python -m benchmarks.learning SET... [--labels 20] [--draws 2] [--split test]
+    python -m benchmarks.learning SET... [--labels 20] [--draws 5] [--split test]
 
 A SET is a folder with `images/` and a `boxes.csv` that has a `split` column. Every step is the real command.
 """
@@ -61,7 +61,7 @@ def write_labels(file: Path, chosen: Sequence[Sample]) -> None:
     "sets", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--labels", default=20, show_default=True)
-@click.option("--draws", default=2, show_default=True, help="Random choices of labels for each set.")
+@click.option("--draws", default=5, show_default=True, help="Random choices of labels for each set.")
 @click.option("--split", default="test", show_default=True, help="The split to score.")
 @click.option("--margins-only", is_flag=True, help="Train nothing.")
 def main(sets: tuple[Path, ...], labels: int, draws: int, split: str, margins_only: bool) -> None:
