@@ -15,6 +15,8 @@ from prefill.styles import clip
 
 SURE = 0.85
 """From this score on, an iris is not checked."""
+CLOSE_UP = 0.5
+"""Nor is one that spans this share of the image's longer side, since the check would see it far less sharply."""
 INPUT = (160, 96)
 IRIS_PIXELS = 60
 """The width of the whole iris in that input."""
@@ -38,7 +40,10 @@ class DoubleCheck:
     def __call__(self, picture: Picture, eye: Sighting) -> Sighting:
         if not eye.iris or eye.iris.score >= SURE:
             return eye
-        logits, placement = self._network.run(picture, _window((eye.whole or eye.iris).box, picture))
+        whole = (eye.whole or eye.iris).box
+        if max(whole.width, whole.height) >= CLOSE_UP * max(picture.size):
+            return eye
+        logits, placement = self._network.run(picture, _window(whole, picture))
         layers = dict(zip(self._network.spec.layers, logits, strict=True))
 
         def checked(first: Blob, layer: Layer) -> Blob:

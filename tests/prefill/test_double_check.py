@@ -15,9 +15,9 @@ SPEC = ModelSpec("any", Kind.MASKS, (Layer.VISIBLE_IRIS, Layer.WHOLE_IRIS), (256
 IRIS = Box(10, 60, 70, 110)  # near the border, so that its window is not centred on it
 
 
-def detect(blur, first_shift=0, check_sees=True):
+def detect(blur, first_shift=0, check_sees=True, iris=IRIS):
     pixels = np.zeros((192, 256), np.uint8)
-    pixels[IRIS.y1 : IRIS.y2, IRIS.x1 : IRIS.x2] = 255
+    pixels[iris.y1 : iris.y2, iris.x1 : iris.x2] = 255
     sizes = []
 
     def infer(batch):
@@ -35,6 +35,10 @@ def test_a_sure_iris_costs_one_pass():
     box, _, sizes = detect(blur=1)
     assert sizes == [SPEC.size]
     assert box == pytest.approx(IRIS, abs=0.1)
+
+
+def test_so_does_a_vague_one_that_fills_the_frame():
+    assert detect(blur=20, iris=Box(50, 40, 200, 160))[2] == [SPEC.size]
 
 
 def test_a_vague_iris_is_checked_and_stays_in_place():
