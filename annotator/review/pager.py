@@ -16,6 +16,7 @@ from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
 from dataset.errors import UnreadableImage
+from dataset.parallel import in_threads
 from dataset.revisions import Revision
 from dataset.team import leases
 from prefill.calibration import freshen
@@ -172,8 +173,8 @@ class Pager(QObject):
             Tile(Sheet(entry, database, histories[entry.image.id], workspace.author, workspace.record), rival)
             for entry, database, rival in items
         ]
-        for tile in tiles:
-            tile.crop, tile.problem = _cut(tile)
+        for tile, result in zip(tiles, in_threads(_cut, tiles), strict=True):
+            tile.crop, tile.problem = result
         return tiles
 
     def _renewed(self, image_ids: Sequence[int]) -> list[Tile]:
