@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from dataset import entries
@@ -74,13 +75,13 @@ def begin(store: Store, database: Database) -> Run:
     check_installed()
     with changing(store, database) as learning:  # also if it is refused, so that the app does not try at once
         learning["taught"] = entries.count(store, labelled(database, OWN_WORK))
-    first, later = choose_lessons(store, database, trained_on(store, database))
+    taught, rehearsals = choose_lessons(store, database, trained_on(store, database))
     with changing(store, database) as learning:
         folder = new_run_folder(store, suggest_name(store, f"learn-{database.name}"))
         settings = Settings(MODEL, database.regions, quick=True)
-        run = create_run(folder, settings, _samples(database, [*first, *later]))
-        if later:
-            create_run(run.folder / REHEARSAL, settings, _samples(database, first))
+        run = create_run(folder, settings, _samples(database, taught))
+        for number, lessons in enumerate(rehearsals, 1):
+            create_run(run.folder / f"{REHEARSAL}{number}", settings, _samples(database, lessons))
         learning["trial"] = run.name
     return run
 
@@ -104,30 +105,21 @@ def give_up(store: Store, database: Database) -> None:
 
 
 def conclude(store: Store, database: Database, run: Run, threads: int | None = 1) -> Outcome:
-    """Let a finished run take over if it beats the current model on labels that neither has trained on. Where the
-    run went on to learn those labels too, its rehearsal, which never saw them, must win as well."""
+    """Let a finished run take over if it beats the current model on labels that neither has trained on."""
     database = current(store, database)
     if database.learning.get("trial") != run.name and (known := last_outcome(database)):
         return known  # the app and the command line were both waiting for it
-    rivals = [
-        database._replace(model=portable_path(store, each.folder), model_digest=None)
-        for each in (run.rehearsal, run)
-        if each
-    ]
-    held = held_back(store, database, trained_on(store, database) | trained_on(store, rivals[0]))
     try:
-        before = _held_back_iou(store, database, held, threads)
-        after = min(_held_back_iou(store, rival, held, threads) for rival in rivals)
+        outcome = _compare(store, database, run, threads)
     except OcuboxError:
         give_up(store, database)
         raise
-    outcome = Outcome(run.name, len(held), before, after)
     with changing(store, database) as learning:
         if learning.pop("trial", None) == run.name:
             learning["outcome"] = outcome
             if outcome.better:
                 learning.setdefault("earlier", []).append(database.model)
-                update_database(store, database, model=rivals[-1].model)
+                update_database(store, database, model=portable_path(store, run.folder))
     calibrate(store, current(store, database), threads)
     return outcome
 
@@ -183,16 +175,40 @@ def _samples(database: Database, lessons: Iterable[Entry]) -> list[Sample]:
     return [sample for sample in samples if sample.regions]
 
 
-def _held_back_iou(store: Store, database: Database, held: Sequence[Entry], threads: int | None) -> float:
-    """With the margins that the model gets from the other labels."""
-    hashes = {entry.image.hash for entry in held}
-    others = [entry for entry in examples(store, database) if entry.image.hash not in hashes]
-    margins = fit_margins(reproposed(store, database, others, threads), {})
-    readable = [entry for entry in reproposed(store, database, held, threads) if entry.proposal]
-    score = own_work_iou(readable, margins, database.regions)
-    if score is None or len(readable) < FEWEST_HELD:
+def _using(store: Store, database: Database, run: Run) -> Database:
+    return database._replace(model=portable_path(store, run.folder), model_digest=None)
+
+
+def _compare(store: Store, database: Database, run: Run, threads: int | None) -> Outcome:
+    """Each rehearsal, or else the run itself, meets the current model on the labels that neither has trained on."""
+    before, after, judges = [], [], {}
+    for each in run.rehearsals or [run]:
+        rival = _using(store, database, each)
+        held = held_back(store, database, trained_on(store, database) | trained_on(store, rival))
+        before += _held_back_ious(store, database, held, threads)
+        after += _held_back_ious(store, rival, held, threads)
+        judges |= {entry.image.id: entry for entry in held}
+    if min(len(before), len(after), len(judges)) < FEWEST_HELD:
         raise OcuboxError(
             f"Too few held-back labels of {database.name} are left with a readable image to compare the models: "
             "plug in its drive or label more, and learn again."
         )
-    return score
+    score = fmean(after)
+    if (
+        run.rehearsals
+    ):  # the run has seen most of these labels, so it fails here only if its training went wrong
+        own = _held_back_ious(store, _using(store, database, run), list(judges.values()), threads)
+        score = min(score, fmean(own or [0]))
+    return Outcome(run.name, len(judges), fmean(before), score)
+
+
+def _held_back_ious(
+    store: Store, database: Database, held: Sequence[Entry], threads: int | None
+) -> list[float]:
+    """For each that can be read, with the margins that the model gets from the other labels."""
+    hashes = {entry.image.hash for entry in held}
+    others = [entry for entry in examples(store, database) if entry.image.hash not in hashes]
+    margins = fit_margins(reproposed(store, database, others, threads), {})
+    readable = [entry for entry in reproposed(store, database, held, threads) if entry.proposal]
+    scores = (own_work_iou([entry], margins, database.regions) for entry in readable)
+    return [score for score in scores if score is not None]

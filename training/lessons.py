@@ -19,22 +19,19 @@ from training.catalog import find_model
 MODEL = "ocunet"
 FEWEST_HELD, MOST_HELD = 3, 200
 PRECIOUS = 40
-"""Up to this many labels of people's own, a model is clearly worse for those that it was not shown."""
+"""Up to this many labels of people's own, a model misses those that it was not shown, and a few cannot judge it."""
 
 _FEWEST_LESSONS = find_model(MODEL).fewest_images
 _HELD_ONE_IN = 6
-_STEADY_HELD = 5
-"""On fewer, one odd label can decide the comparison, so a small set gives up to a quarter of itself."""
 _MOST_OWN = 600
 _FILL_TO = 40
 """Accepted labels add variety to a small set, but only teach the model what it knows."""
 
 
 class Lessons(NamedTuple):
-    first: Sequence[Entry]
-    """For the model that is compared with the current one."""
-    later: Sequence[Entry]
-    """Held back from that model, but too precious to waste. Blind labels are never among them."""
+    taught: Sequence[Entry]
+    rehearsals: Sequence[Sequence[Entry]] = ()
+    """With few labels the run is taught them all, and is judged by two rehearsals that each lack half of them."""
 
 
 def choose_lessons(store: Store, database: Database, seen: Collection[str]) -> Lessons:
@@ -45,17 +42,23 @@ def choose_lessons(store: Store, database: Database, seen: Collection[str]) -> L
         accepted = latest_labels(store, labelled(database, ACCEPTED), max(len(own), _FILL_TO - len(own)))
         no_eye = entries.Selection((database.id,), (State.NO_EYE,), readable=True)
         empty = latest_labels(store, no_eye, len(own) // 4, blind=False)
-    labels, held = len(own) + len(blind), _without(blind, seen)
-    wanted = max(FEWEST_HELD, min(labels // 4, _STEADY_HELD), labels // _HELD_ONE_IN)
-    picked = _cross_section(store, database, _without(own, seen), wanted - len(held))
-    first = _without((*own, *accepted, *empty), {entry.image.hash for entry in (*blind, *picked)})
-    if len(held) + len(picked) < FEWEST_HELD or len(first) < _FEWEST_LESSONS:
+    labels, new_blind, new = len(own) + len(blind), _without(blind, seen), _without(own, seen)
+    taught = _completed(store, database, _without((*own, *accepted, *empty), _contents(blind)))
+    if labels > PRECIOUS:
+        held = _cross_section(store, database, new, labels // _HELD_ONE_IN - len(new_blind))
+        lessons = Lessons(_without(taught, _contents(held)))
+    else:
+        held = new[: 2 * max(0, len(taught) - _FEWEST_LESSONS)]
+        lessons = Lessons(
+            taught, [_without(taught, _contents(half)) for half in (held[::2], held[1::2]) if half]
+        )
+    fewest = min(map(len, (lessons.taught, *lessons.rehearsals)))
+    if len(new_blind) + len(held) < FEWEST_HELD or fewest < _FEWEST_LESSONS:
         raise OcuboxError(
             f"{database.name} has too few labels to fine-tune on: it needs {_FEWEST_LESSONS} to train on, and "
             f"{FEWEST_HELD} new ones that people drew, corrected or imported to hold back, so label more first."
         )
-    every = _completed(store, database, [*first, *picked] if labels <= PRECIOUS else first)
-    return Lessons(every[: len(first)], every[len(first) :])
+    return lessons
 
 
 def held_back(store: Store, database: Database, seen: Collection[str]) -> list[Entry]:
@@ -69,7 +72,11 @@ def _own_work(store: Store, database: Database) -> tuple[list[Entry], list[Entry
     selection = labelled(database, OWN_WORK)
     blind = latest_labels(store, selection, MOST_HELD // 2, blind=True)
     others = latest_labels(store, selection, _MOST_OWN, blind=False)
-    return blind, _without(others, {entry.image.hash for entry in blind})
+    return blind, _without(others, _contents(blind))
+
+
+def _contents(found: Iterable[Entry]) -> set[str]:
+    return {entry.image.hash for entry in found}
 
 
 def _without(found: Iterable[Entry], contents: Collection[str]) -> list[Entry]:

@@ -8,7 +8,7 @@ environment.json     versions, hardware and the recipe that the settings came to
 log.txt
 checkpoint.safetensors   where to resume from, removed at the end
 model.onnx           the best weights on validation
-rehearsal/           only in a labelling aid with few labels: a run without the held-back ones, which trains first
+rehearsal-N/         only in a labelling aid with few labels: short runs without some of them, which train first
 """
 
 import json
@@ -31,7 +31,7 @@ from dataset.files import replacing
 from dataset.markers import RUN_MODEL
 
 FORMAT = 1
-REHEARSAL = "rehearsal"
+REHEARSAL = "rehearsal-"
 
 
 @dataclass(frozen=True)
@@ -146,9 +146,8 @@ class Run:
             return [_sample_from_json(json.loads(line)) for line in manifest]
 
     @property
-    def rehearsal(self) -> "Run | None":
-        folder = self.folder / REHEARSAL
-        return Run(folder) if folder.is_dir() else None
+    def rehearsals(self) -> list["Run"]:
+        return [Run(folder) for folder in sorted(self.folder.glob(f"{REHEARSAL}*"))]
 
     def state(self) -> State:
         state = self._stored_state()

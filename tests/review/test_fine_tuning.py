@@ -15,7 +15,6 @@ from prefill.calibration import calibrate
 from prefill.fill import prefill
 from tests.support import say
 from training import aid, manifest
-from training.lessons import FEWEST_HELD
 from training.run import Status
 from training.runs import list_runs
 
@@ -57,8 +56,7 @@ def test_learn_trains_a_run_and_judges_it(store, tight_team, ocubox, monkeypatch
     (run,), database = list_runs(store), list_databases(store)[0]
     outcome = aid.last_outcome(database)
     assert run.settings.quick and run.state().status == Status.FINISHED
-    assert len(run.samples) - len(run.rehearsal.samples) == FEWEST_HELD
-    assert run.model_path.read_bytes() != run.rehearsal.model_path.read_bytes()
+    assert len({each.model_path.read_bytes() for each in (run, *run.rehearsals)}) == 3
     assert not list(run.folder.rglob("*.safetensors"))
-    assert outcome.images == FEWEST_HELD and 0.5 < outcome.after < outcome.before
+    assert outcome.images == len(run.samples) and 0.5 < outcome.after < outcome.before
     assert database.model is None, "the labels are the bundled model's own boxes, so nothing beats it"

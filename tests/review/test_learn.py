@@ -11,7 +11,7 @@ from dataset.errors import OcuboxError
 from prefill.learnt import blind_share, is_automatic
 from tests.review.helpers import IRIS, PERIOCULAR, FakeDetector, make_database, propose, use_fake_models
 from tests.support import entry_of, eye, say
-from training import aid
+from training import aid, jobs
 from training.aid_status import acceptance, blind_estimate
 from training.audit import disagreements
 from training.run import State, Status
@@ -23,7 +23,7 @@ def instant(monkeypatch):
     """A submitted run finishes at once, with no training."""
 
     def submit(run):
-        for each in filter(None, (run, run.rehearsal)):
+        for each in (run, *run.rehearsals):
             each.model_path.touch()
         run.set_state(State(Status.FINISHED))
 
@@ -74,23 +74,25 @@ def test_held_back_labels_are_peoples_own_and_new_to_both_models(
     images = labelled[1]
     ocubox("learn", store.folder)
     run = aid.run_of(store, now(store))
-    assert set(images[20:22]) < set(unseen(run.rehearsal, images[:22])) <= set(images[6:]), "no accepted one"
-    assert aid.last_outcome(now(store)).images == 4, "a quarter of the 16 that people made"
+    first, second = (set(unseen(rehearsal, images[:22])) for rehearsal in run.rehearsals)
+    assert first | second == set(images[6:22]), "all that people made, and no accepted one"
+    assert first & second == set(images[20:22]) and len(first) == len(second)
+    assert aid.last_outcome(now(store)).images == 16
     assert unseen(run, images[:22]) == images[20:22], "only the blind ones stay unlearnt"
 
     assert "3 new ones" in ocubox("learn", store.folder).stderr
     for image in images[22:28]:
         say(store, image, eye(IRIS, PERIOCULAR, Origin.DRAWN))
-    held = unseen(aid.begin(store, now(store)).rehearsal, images[:28])
-    assert len(held) == 5 and set(held) <= set(images[20:])
+    first, second = (unseen(each, images[:28]) for each in aid.begin(store, now(store)).rehearsals)
+    assert {*first, *second} == set(images[20:28])
 
 
-@pytest.mark.parametrize("loser", ["rehearsal", "learn-eyes-1"])
-def test_both_a_run_and_its_rehearsal_must_win(store, labelled, instant, monkeypatch, ocubox, loser):
+@pytest.mark.parametrize("loser", ["rehearsal", "learn"])
+def test_both_a_run_and_its_rehearsals_must_win(store, labelled, instant, monkeypatch, ocubox, loser):
     wobbles = {"resources": 4, loser: 8}
     monkeypatch.setattr(
         "prefill.fill._load",
-        lambda file, *_: FakeDetector(file.parent.name, wobbles.get(file.parent.name, 0)),
+        lambda file, *_: FakeDetector(file.parent.name, wobbles.get(file.parent.name.split("-")[0], 0)),
     )
     assert "no better" in ocubox("learn", store.folder).stdout
 
@@ -101,13 +103,13 @@ def test_with_many_labels_there_is_no_rehearsal(store, tmp_path, monkeypatch):
     for image in images:
         say(store, image, eye(IRIS, PERIOCULAR, Origin.DRAWN))
     run = aid.begin(store, database)
-    assert run.rehearsal is None and len(unseen(run, images)) == 8
+    assert not run.rehearsals and len(unseen(run, images)) == 8
 
 
 def test_a_blind_label_that_was_corrected_is_held_back_once(store, labelled, instant, monkeypatch, ocubox):
     use_fake_models(monkeypatch, bundled=6)
     say(store, labelled[1][21], eye(IRIS, PERIOCULAR, Origin.CORRECTED))
-    assert "on 4 held-back labels" in ocubox("learn", store.folder).stdout
+    assert "on 16 held-back labels" in ocubox("learn", store.folder).stdout
     assert labelled[1][21] in unseen(aid.run_of(store, now(store)), labelled[1])
 
 
@@ -217,7 +219,7 @@ def test_an_audit_of_unplugged_images_says_so(store, labelled):
 
 def test_unplugged_images_leave_the_model_as_it_was(store, labelled, instant, monkeypatch):
     use_fake_models(monkeypatch, bundled=6)
-    run = aid.begin(store, labelled[0])
+    jobs.submit(run := aid.begin(store, labelled[0]))
     labelled[0].root.rename(labelled[0].root.with_name("gone"))
     with pytest.raises(OcuboxError, match="to compare the models"):
         aid.conclude(store, labelled[0], run)

@@ -23,6 +23,7 @@ from training.samples import Samples, spread
 
 RECIPE = Recipe(learning_rate=5e-4, weight_decay=0.01, augmentation=0.8, epochs=100, steps=(1000, 60_000))
 QUICK = Recipe(learning_rate=3e-4, weight_decay=0.0, augmentation=0.7, epochs=30, steps=(300, 900))
+REHEARSE = QUICK._replace(steps=(150, 150))
 QUICK_BATCH = 8
 LEAST_SIDE = 224
 """By default, small images are enlarged no further than this."""
@@ -126,6 +127,19 @@ def _best_starts(network: Ocunet, samples: Samples, spec: ModelSpec) -> list[Lay
 
 
 def fit(run: Run, progress: Progress) -> None:
+    for rehearsal in run.rehearsals:
+        if not rehearsal.model_path.exists():
+            run.log(f"Rehearsing without {len(run.samples) - len(rehearsal.samples)} of the labels.")
+            _fit(rehearsal, _named(rehearsal.name.replace("-", " ").capitalize(), progress), REHEARSE)
+            rehearsal.checkpoint_path.unlink(missing_ok=True)
+    _fit(run, progress, QUICK if run.settings.quick else RECIPE)
+
+
+def _named(name: str, progress: Progress) -> Progress:
+    return lambda step, done, total: progress(f"{name}: {step.lower()}", done, total)
+
+
+def _fit(run: Run, progress: Progress, recipe: Recipe) -> None:
     def build(samples: Samples) -> TunedOcunet:
         own = max(median_low(max(sample.size) for sample in samples.train), LEAST_SIDE)
         size = samples.fitted_size(run.settings.size or min(input_side(run.settings), own))
@@ -138,9 +152,4 @@ def fit(run: Run, progress: Progress) -> None:
         network.keep_layers(*starts)
         return TunedOcunet(spec, network)
 
-    quick = run.settings.quick
-    if (rehearsal := run.rehearsal) and not rehearsal.model_path.exists():
-        run.log(f"Rehearsing without {len(run.samples) - len(rehearsal.samples)} held-back labels.")
-        fit(rehearsal, lambda step, done, total: progress(f"Rehearsal: {step.lower()}", done, total))
-        rehearsal.checkpoint_path.unlink(missing_ok=True)
-    train(run, progress, build, QUICK if quick else RECIPE, QUICK_BATCH if quick else None)
+    train(run, progress, build, recipe, QUICK_BATCH if run.settings.quick else None)
