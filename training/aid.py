@@ -27,6 +27,9 @@ FIRST_LABELS, FIRST_OWN = 20, 8
 """The app first learns with this many labels, of which this many are people's own work."""
 
 _MOST_BETWEEN = 1000
+_TRIMMED_FROM = 10
+"""From this many held-back labels on, the best and the worst for a run do not count. One missed eye would otherwise
+outweigh a gain on all the rest."""
 _WORTH_A_RUN = 48
 """Open images. Fewer are labelled before a run would end."""
 
@@ -181,34 +184,41 @@ def _using(store: Store, database: Database, run: Run) -> Database:
 
 def _compare(store: Store, database: Database, run: Run, threads: int | None) -> Outcome:
     """Each rehearsal, or else the run itself, meets the current model on the labels that neither has trained on."""
-    before, after, judges = [], [], {}
+    before: dict[int, float] = {}
+    after: dict[int, float] = {}
+    judges: list[Entry] = []
     for each in run.rehearsals or [run]:
         rival = _using(store, database, each)
         held = held_back(store, database, trained_on(store, database) | trained_on(store, rival))
-        before += _held_back_ious(store, database, held, threads)
-        after += _held_back_ious(store, rival, held, threads)
-        judges |= {entry.image.id: entry for entry in held}
-    if min(len(before), len(after), len(judges)) < FEWEST_HELD:
+        before |= _held_back_ious(store, database, held, threads)
+        after |= _held_back_ious(store, rival, held, threads)
+        judges += held
+    counted = sorted(before.keys() & after.keys(), key=lambda key: after[key] - before[key])
+    if len(counted) < FEWEST_HELD:
         raise OcuboxError(
             f"Too few held-back labels of {database.name} are left with a readable image to compare the models: "
             "plug in its drive or label more, and learn again."
         )
-    score = fmean(after)
+    if len(counted) >= _TRIMMED_FROM:
+        counted = counted[1:-1]
+    scores = [after]
     if (
         run.rehearsals
     ):  # the run has seen most of these labels, so it fails here only if its training went wrong
-        own = _held_back_ious(store, _using(store, database, run), list(judges.values()), threads)
-        score = min(score, fmean(own or [0]))
-    return Outcome(run.name, len(judges), fmean(before), score)
+        scores.append(_held_back_ious(store, _using(store, database, run), judges, threads))
+    old, *new = (fmean(each.get(key, 0) for key in counted) for each in (before, *scores))
+    return Outcome(run.name, len(counted), old, min(new))
 
 
 def _held_back_ious(
     store: Store, database: Database, held: Sequence[Entry], threads: int | None
-) -> list[float]:
-    """For each that can be read, with the margins that the model gets from the other labels."""
+) -> dict[int, float]:
+    """By the id of each image that can be read, with the margins that the model gets from the other labels."""
     hashes = {entry.image.hash for entry in held}
     others = [entry for entry in examples(store, database) if entry.image.hash not in hashes]
     margins = fit_margins(reproposed(store, database, others, threads), {})
-    readable = [entry for entry in reproposed(store, database, held, threads) if entry.proposal]
-    scores = (own_work_iou([entry], margins, database.regions) for entry in readable)
-    return [score for score in scores if score is not None]
+    return {
+        entry.image.id: score
+        for entry in reproposed(store, database, held, threads)
+        if entry.proposal and (score := own_work_iou([entry], margins, database.regions)) is not None
+    }

@@ -58,5 +58,5 @@ def test_learn_trains_a_run_and_judges_it(store, tight_team, ocubox, monkeypatch
     assert run.settings.quick and run.state().status == Status.FINISHED
     assert len({each.model_path.read_bytes() for each in (run, *run.rehearsals)}) == 3
     assert not list(run.folder.rglob("*.safetensors"))
-    assert outcome.images == len(run.samples) and 0.5 < outcome.after < outcome.before
+    assert outcome.images == len(run.samples) - 2 and 0.5 < outcome.after < outcome.before
     assert database.model is None, "the labels are the bundled model's own boxes, so nothing beats it"

@@ -77,7 +77,7 @@ def test_held_back_labels_are_peoples_own_and_new_to_both_models(
     first, second = (set(unseen(rehearsal, images[:22])) for rehearsal in run.rehearsals)
     assert first | second == set(images[6:22]), "all that people made, and no accepted one"
     assert first & second == set(images[20:22]) and len(first) == len(second)
-    assert aid.last_outcome(now(store)).images == 16
+    assert aid.last_outcome(now(store)).images == 14, "less the best and the worst"
     assert unseen(run, images[:22]) == images[20:22], "only the blind ones stay unlearnt"
 
     assert "3 new ones" in ocubox("learn", store.folder).stderr
@@ -109,7 +109,7 @@ def test_with_many_labels_there_is_no_rehearsal(store, tmp_path, monkeypatch):
 def test_a_blind_label_that_was_corrected_is_held_back_once(store, labelled, instant, monkeypatch, ocubox):
     use_fake_models(monkeypatch, bundled=6)
     say(store, labelled[1][21], eye(IRIS, PERIOCULAR, Origin.CORRECTED))
-    assert "on 16 held-back labels" in ocubox("learn", store.folder).stdout
+    assert "on 14 held-back labels" in ocubox("learn", store.folder).stdout
     assert labelled[1][21] in unseen(aid.run_of(store, now(store)), labelled[1])
 
 
