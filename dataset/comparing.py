@@ -181,8 +181,7 @@ class Comparison:
                     elif facts.path not in there:
                         rows.append(dict(zip(_NEW_COLUMNS, (self.database.id, *facts, *traits), strict=True)))
                         self.report.new += not facts.problem
-                if rows:
-                    execute_many(connection, insert(images), rows)
+                execute_many(connection, insert(images), rows)
 
     def _traits(self, path: str) -> Traits:
         traits = (self.report.layout and self.report.layout.read(self.database.root, path)) or Traits()

@@ -201,13 +201,15 @@ def _compare(store: Store, database: Database, run: Run, threads: int | None) ->
         )
     if len(counted) >= _TRIMMED_FROM:
         counted = counted[1:-1]
-    scores = [after]
-    if (
-        run.rehearsals
-    ):  # the run has seen most of these labels, so it fails here only if its training went wrong
-        scores.append(_held_back_ious(store, _using(store, database, run), judges, threads))
-    old, *new = (fmean(each.get(key, 0) for key in counted) for each in (before, *scores))
-    return Outcome(run.name, len(counted), old, min(new))
+
+    def mean(ious: dict[int, float]) -> float:
+        return fmean(ious.get(key, 0) for key in counted)
+
+    score = mean(after)
+    if run.rehearsals:
+        # The run has seen most of these labels, so it fails here only if its training went wrong.
+        score = min(score, mean(_held_back_ious(store, _using(store, database, run), judges, threads)))
+    return Outcome(run.name, len(counted), mean(before), score)
 
 
 def _held_back_ious(
