@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, exists, false, func, or_, select, true
+from sqlalchemy import ColumnElement, and_, bindparam, case, exists, false, func, or_, select, true
 
 from dataset import codec, search
 from dataset.labels import UPDATE_IMAGE
-from dataset.listing import AMONG_IDS, rows_by_id
+from dataset.listing import AMONG_IDS, pages, rows_by_id
 from dataset.records import Entry, Image, Proposal
 from dataset.revisions import State
-from dataset.schema import holds, images
+from dataset.schema import databases, holds, images
 from dataset.store import Store, execute_many
 
 LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
@@ -28,8 +28,9 @@ _COLUMNS = (
 )
 _ENTRIES = select(*(images.c[name] for name in _COLUMNS))
 _BY_ID = _ENTRIES.where(AMONG_IDS)
+_NEXT_AUTHOR = select(func.min(images.c.author)).where(images.c.author > bindparam("last"))
 _STATES = {state.value: state for state in State}
-_PAGE = 5000
+_IDS = 0, 2**31 - 1
 HELD = or_(holds.c.until.is_(None), holds.c.until > func.now())
 """True of a hold that has not run out."""
 
@@ -82,6 +83,27 @@ class Selection:
             tests.append(c.model.is_distinct_from(self.not_proposed_by))
         return and_(True, *tests)
 
+    def indexed(self) -> ColumnElement[bool]:
+        """A wider condition, which one index answers in the order of ids: that of its rarest kind of image."""
+        c = images.c
+        if self.readable is False:
+            return c.problem.is_not(None)
+        # A subquery, since for one known id SQLite would take the index of databases, to save a sort.
+        chosen = select(databases.c.id).where(
+            databases.c.id.in_(self.databases) if self.databases else true()
+        )
+        for wanted, test in (
+            (self.drafted, c.drafted),
+            (self.flagged, c.flagged),
+            (self.origins, c.origin.in_(self.origins)),
+            (self.author, c.author == self.author),
+            (self.to_do, c.waits),
+            (self.states, c.state.in_(self.states)),
+        ):
+            if wanted:
+                return and_(test, c.database_id.in_(chosen))
+        return c.database_id.in_(self.databases) if self.databases else true()
+
 
 EVERYTHING = Selection()
 
@@ -90,14 +112,16 @@ def page(
     store: Store, selection: Selection, after: int | None, count: int, backwards: bool = False
 ) -> list[Entry]:
     """The next images after the one with this id, in the order in which they were added, or against it."""
-    query = _ENTRIES.where(selection.condition()).order_by(images.c.id.desc() if backwards else images.c.id)
-    if after is not None:
-        query = query.where(images.c.id < after if backwards else images.c.id > after)
+    key = images.c.id
+    query = _ENTRIES.where(_steered(store, selection)).order_by(key.desc() if backwards else key)
+    first, last = _IDS if after is None else (_IDS[0], after - 1) if backwards else (after + 1, _IDS[1])
     found: list[Entry] = []
     with store.read() as connection:
-        spans = search.spans(store, selection.search) if selection.search else [true()]
-        for span in reversed(spans) if backwards else spans:
-            found += map(_entry, connection.execute(query.where(span).limit(count - len(found))).all())
+        narrows = selection.search and not store.on_server
+        for start, end in search.spans(connection, selection.search, backwards) if narrows else [_IDS]:
+            if start <= last and first <= end:
+                within = query.where(key.between(max(start, first), min(end, last))).limit(count - len(found))
+                found += map(_entry, connection.execute(within).all())
             if len(found) == count:
                 break
     return found
@@ -105,10 +129,15 @@ def page(
 
 def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:
     """Every selected image, read a page at a time. Inside `store.read()` all pages are of one snapshot."""
-    after = None
-    while found := page(store, selection, after, _PAGE):
-        yield from found
-        after = found[-1].image.id
+    for rows in pages(store, _ENTRIES.where(_steered(store, selection)), images.c.id):
+        yield from map(_entry, rows)
+
+
+def _steered(store: Store, selection: Selection) -> ColumnElement[bool]:
+    """SQLite does not know which test is the rare one, so all but that one are put where it sees no index for them."""
+    if store.on_server:
+        return selection.condition()
+    return and_(selection.indexed(), case((selection.condition(), true())))
 
 
 def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
@@ -118,6 +147,21 @@ def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
 def count(store: Store, selection: Selection = EVERYTHING) -> int:
     with store.read() as connection:
         return connection.scalar(select(func.count()).select_from(images).where(selection.condition())) or 0
+
+
+def some_ids(store: Store, selection: Selection, most: int) -> Sequence[int]:
+    """In no order. Among a million images, this tells far sooner than `count` whether there are enough."""
+    with store.read() as connection:
+        return connection.scalars(select(images.c.id).where(_steered(store, selection)).limit(most)).all()
+
+
+def authors(store: Store) -> list[str]:
+    """Who has had the last word on any image. It hops from one to the next, and never reads their images."""
+    names: list[str] = []
+    with store.read() as connection:
+        while name := connection.scalar(_NEXT_AUTHOR, {"last": names[-1] if names else ""}):
+            names.append(name)
+    return names
 
 
 def tally(store: Store, selection: Selection, *columns: str) -> Counter[tuple[Any, ...]]:

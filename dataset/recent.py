@@ -2,24 +2,26 @@
 
 from sqlalchemy import ColumnElement, exists, func, select
 
-from dataset.entries import Selection, fetch
+from dataset.entries import Selection, fetch, some_ids
 from dataset.records import Entry
 from dataset.revisions import Verdict
 from dataset.schema import images, revisions
 from dataset.store import Store
 
+_FEW = 1000
+
 
 def latest_labels(store: Store, selection: Selection, most: int, blind: bool | None = None) -> list[Entry]:
     """Selected images by their last label, newest first: only those drawn blind, only the others, or all."""
-    tests: list[ColumnElement[bool]] = [
-        revisions.c.verdict.in_((Verdict.CONFIRMED, Verdict.NO_EYE)),
-        # Not a join, so that the store walks back from its newest revision and stops when it has enough.
-        exists().where(images.c.id == revisions.c.image_id, selection.condition()),
-    ]
+    tests: list[ColumnElement[bool]] = [revisions.c.verdict.in_((Verdict.CONFIRMED, Verdict.NO_EYE))]
     if blind is not None:
         tests.append(revisions.c.blind == blind)
-    query = select(revisions.c.image_id).where(*tests).order_by(revisions.c.position.desc()).limit(most)
     with store.read() as connection:
+        if len(few := some_ids(store, selection, _FEW)) < _FEW:
+            tests.append(revisions.c.image_id.in_(few))
+        else:  # not a join, so that the store walks back from its newest revision and stops when it has enough
+            tests.append(exists().where(images.c.id == revisions.c.image_id, selection.condition()))
+        query = select(revisions.c.image_id).where(*tests).order_by(revisions.c.position.desc()).limit(most)
         ids = dict.fromkeys(connection.scalars(query))
         found = fetch(store, ids)
     return [found[image_id] for image_id in ids]

@@ -89,15 +89,17 @@ images = Table(
     Column("confidence", Double),
     Column("model", Text),
     UniqueConstraint("database_id", "path"),
-    Index("images_by_state", "state", "id"),
-    Index("images_waiting", "waits", "id"),
+    # Each has a filter's images in order within each database, so `entries.page` reads no further than its page.
     Index("images_by_database", "database_id", "id"),
+    Index("images_by_state", "state", "database_id", "id"),
+    Index("images_waiting", "waits", "database_id", "id"),
     # Each holds only the few images that its filter finds. SQLite uses one if a query has its very words.
     # The migrations narrow them on a server too. To say so here would load its dialect at every start.
-    Index("images_drafted", "id", sqlite_where=text("drafted = 1")),
-    Index("images_flagged", "id", sqlite_where=text("flagged = 1")),
+    Index("images_drafted", "drafted", "database_id", "id", sqlite_where=text("drafted = 1")),
+    Index("images_flagged", "flagged", "database_id", "id", sqlite_where=text("flagged = 1")),
     Index("images_unreadable", "id", sqlite_where=text("problem IS NOT NULL")),
-    Index("images_by_author", "author", "id", sqlite_where=text("author IS NOT NULL")),
+    Index("images_by_author", "author", "database_id", "id", sqlite_where=text("author IS NOT NULL")),
+    Index("images_by_origin", "origin", "database_id", "id", sqlite_where=text("origin IS NOT NULL")),
     Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
     sqlite_autoincrement=True,
 )
@@ -119,6 +121,7 @@ revisions = Table(
     Column("blind", Boolean, nullable=False),
     Column("undoes", Text),
     Column("note", Text, nullable=False),
+    Index("revisions_blind", "position", sqlite_where=text("blind = 1")),
 )
 
 # Who has an image to themselves: until a time by the server's clock for a lease, with no end for a hand-out.
@@ -166,5 +169,7 @@ block_names = Table(
     "block_names",
     caches,
     Column("block", Integer, primary_key=True),
+    Column("outline", LargeBinary, nullable=False),
     Column("names", LargeBinary, nullable=False),
+    Index("block_outlines", "block", "outline"),  # to read them without the texts between
 )

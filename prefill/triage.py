@@ -84,7 +84,7 @@ def sort_ahead(store: Store, selection: Selection) -> Ahead:
 
 def _starters(store: Store, database_id: int, plain: Sequence[Entry]) -> list[Entry]:
     """Picked by lot, since the first files of a folder are often all of one eye."""
-    lacking = STARTERS - entries.count(store, Selection((database_id,), LABEL_STATES))
+    lacking = STARTERS - len(entries.some_ids(store, Selection((database_id,), LABEL_STATES), STARTERS))
     return sorted(plain, key=_lot)[-lacking:] if lacking > 0 else []
 
 

@@ -67,8 +67,8 @@ def is_due(store: Store, database: Database) -> bool:
     taught = database.learning.get("taught", 0)
     wanted = max(FIRST_OWN, taught + min(taught, _MOST_BETWEEN))
     return (
-        len(entries.page(store, open_images(database), None, _WORTH_A_RUN)) == _WORTH_A_RUN
-        and entries.count(store, labelled(database)) >= FIRST_LABELS
+        len(entries.some_ids(store, open_images(database), _WORTH_A_RUN)) == _WORTH_A_RUN
+        and len(entries.some_ids(store, labelled(database), FIRST_LABELS)) == FIRST_LABELS
         and entries.count(store, labelled(database, OWN_WORK)) >= wanted
     )
 

@@ -120,8 +120,8 @@ class Chooser(QWidget):
 
 def _details(store: Store, kind: str) -> Options:
     if kind == VOLUNTEER:
-        counts = entries.tally(store, Selection(states=LABEL_STATES), "author")
-        return [(f"{name} ({count:,})", name) for (name,), count in sorted(counts.items())]
+        theirs = (Selection(states=LABEL_STATES, author=name) for name in entries.authors(store))
+        return [(str(one.author), one.author) for one in theirs if entries.some_ids(store, one, 1)]
     if kind == DISAGREEMENT:
         runs = [(f"With {run.name}", portable_path(store, run.folder)) for run in runs_with_models(store)]
         return [("With the bundled model", None), *runs]

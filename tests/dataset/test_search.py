@@ -67,9 +67,22 @@ def test_passing_over_blocks_loses_no_match(filled, data):
 
 def test_only_blocks_that_have_the_name_and_the_unfinished_last_are_searched(filled):
     with filled.read() as connection:
-        spans = search.spans(filled, "zebedee")
-        searched = [key for span in spans for key in connection.scalars(select(images.c.id).where(span))]
-    assert sorted(searched) == [BLOCK, BLOCK + 1, 5 * BLOCK + 7]
+        spans = list(search.spans(connection, "zebedee"))
+        assert spans == [(BLOCK, 2 * BLOCK - 1), (5 * BLOCK, 6 * BLOCK - 1)]
+        assert list(search.spans(connection, "zebedee", backwards=True)) == spans[::-1]
+
+
+@given(st.lists(st.text("ab1.]*é", min_size=1, max_size=5), min_size=1, max_size=6), st.data())
+def test_an_outline_never_rules_out_a_name_that_its_block_has(names, data):
+    name = f"/{data.draw(st.sampled_from(names))}/".encode()
+    start = data.draw(st.integers(0, len(name) - 1))
+    piece = name[start : data.draw(st.integers(start, len(name)))]
+    assert not search._ruled_out([(0, search._outline(map(str.encode, names)))], [[piece]])
+
+
+def test_an_outline_rules_out_the_numbers_of_other_blocks():
+    outlines = [(n, search._outline(b"eye%06d.jpg" % (n * 1000 + i) for i in range(1000))) for n in range(30)]
+    assert set(range(30)) - search._ruled_out(outlines, [[b"017123"]]) == {17}
 
 
 def test_a_renamed_image_is_found_by_its_new_name_before_and_after_catching_up(filled):
