@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from dataset.progress import Cancelled, Progress
+from dataset.progress import Cancelled, Progress, watched_by
 
 T = TypeVar("T")
 
@@ -84,7 +84,8 @@ class Tasks(QObject):
             outcome()
 
         def run() -> None:
-            self.post(partial(finish, self._attempt(partial(work, progress), done, self._fail)))
+            with watched_by(progress):
+                self.post(partial(finish, self._attempt(partial(work, progress), done, self._fail)))
 
         self._threads[task] = threading.Thread(target=run, name=title)
         self._threads[task].start()

@@ -1,6 +1,8 @@
 """How long work reports its progress, and how it is cancelled."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,6 +17,23 @@ class Cancelled(Exception):
 
 def quiet(step: str, done: int, total: int) -> None:
     """Progress that nobody watches."""
+
+
+_watcher: ContextVar[Progress] = ContextVar("watcher", default=quiet)
+
+
+@contextmanager
+def watched_by(progress: Progress) -> Iterator[Progress]:
+    """Whatever this thread has to wait for inside is reported there, and so can be cancelled."""
+    token = _watcher.set(progress)
+    try:
+        yield progress
+    finally:
+        _watcher.reset(token)
+
+
+def report_waiting(what_for: str) -> None:
+    _watcher.get()(f"Waiting for {what_for}", 0, 0)
 
 
 def tracked(items: Iterable[T], progress: Progress, step: str, total: int, every: int = 1) -> Iterator[T]:

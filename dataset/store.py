@@ -25,6 +25,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from dataset.errors import OcuboxError
+from dataset.progress import report_waiting
 from dataset.schema import settings
 
 HANDOUT = "handout"
@@ -122,6 +123,7 @@ class Store:
                     raise StoreBusy(
                         "Other work, such as an import, is writing to the project; try again after it."
                     )
+                report_waiting("other work on the project")
             yield connection
             connection.commit()
 
@@ -158,6 +160,7 @@ class Store:
                         f"Another program keeps reading the store in {self.folder}, so what was erased is still "
                         "in its files; close that program and every Ocubox window, and it goes."
                     )
+                report_waiting("another program to stop reading the project")
 
     def close(self) -> None:
         self.engine.dispose()

@@ -3,14 +3,14 @@
 import getpass
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from dataset.progress import Progress
+from dataset.progress import Progress, watched_by
 
 project_argument = click.argument("project", type=click.Path(path_type=Path))
 database_option = click.option(
@@ -59,9 +59,11 @@ class _Bar:
             self._shown = None
 
 
-def progress_bar() -> AbstractContextManager[Progress]:
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
     """Progress on standard error, for steps that last longer than a second."""
-    return closing(_Bar())
+    with closing(_Bar()) as bar, watched_by(bar):
+        yield bar
 
 
 def warn(message: str) -> None:

@@ -282,3 +282,13 @@ def test_cancel_leaves_a_split_unmade(qtbot, window, store, images, monkeypatch)
     lead.click("Split…")
     assert lead.click("Split").action.isEnabled()
     assert not any(entry.image.split for entry in entries.iterate(store))
+
+
+def test_work_that_waits_for_another_writer_says_so_and_can_be_cancelled(qtbot, window, store, images):
+    tasks = window.workspace.tasks
+    with store.write():
+        task = tasks.start("Renaming", lambda progress: window.workspace.store.set_setting("key", 1))
+        qtbot.waitUntil(lambda: task.step == "Waiting for other work on the project")
+        task.cancel()
+        qtbot.waitUntil(lambda: task not in tasks.running)
+    assert store.setting("key") is None

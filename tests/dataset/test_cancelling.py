@@ -1,7 +1,8 @@
 import pytest
 
 from dataset.cancelling import cancellable
-from dataset.progress import Cancelled, quiet
+from dataset.progress import Cancelled, quiet, watched_by
+from dataset.project import open_project
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
 
@@ -31,3 +32,20 @@ def test_a_long_statement_is_interrupted(store):
         store.set_setting("key", 1)
         connection.exec_driver_sql(ENDLESS)
     assert store.setting("key") is None
+
+
+def test_a_wait_for_another_writer_is_reported_and_can_be_cancelled(any_store):
+    steps = []
+
+    def progress(step, *_):
+        steps.append(step)
+        raise Cancelled
+
+    with (
+        open_project(any_store.folder) as other,
+        other.write(),
+        pytest.raises(Cancelled),
+        watched_by(progress),
+    ):
+        any_store.set_setting("key", 1)
+    assert steps == ["Waiting for other work on the project"] and any_store.setting("key") is None
