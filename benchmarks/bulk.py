@@ -3,7 +3,9 @@
     python -m benchmarks.bulk CACHE --images 2000 --images 161590
 
 `add` and `check` find none of the images in the system's cache, at any size, since a million do not stay there.
-With --warm they are read just before. Each cell has the time, the peak memory, and what had to come from the disk.
+With --warm they are read just before. The project's own files are read before every command, since a system drops idle
+files from its cache, and a large project's lie idle for longer. Each cell has the time, the peak memory, and what had
+to come from the disk.
 
 `prefill` is timed by benchmarks.detect_speed, and `evaluate` by benchmarks.evaluation.
 """
@@ -13,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -20,7 +23,8 @@ import click
 from benchmarks.data import LAYOUT, labels_of, make_images
 from dataset.scan import walk_images
 
-READING_IMAGES = ("add", "check")
+READING_IMAGES = ("add", "add again", "check")
+OWN_FILES = ("project/*.sqlite", "project/backups/*", "handout/*.sqlite")
 
 
 def steps(images: Path, work: Path) -> dict[str, list[object]]:
@@ -47,12 +51,13 @@ def steps(images: Path, work: Path) -> dict[str, list[object]]:
     }
 
 
-def set_cache(images: Path, warm: bool) -> None:
-    """Take every file's content into the system's cache, or out of it."""
-    for path in walk_images(images):
-        with open(f"{images}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 - a Path would double the time
+def set_cache(folder: Path, paths: Iterable[object], warm: bool) -> None:
+    """Take the files' contents into the system's cache, or out of it."""
+    for path in paths:
+        with open(f"{folder}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 - a Path would double the time
             if warm:
-                file.read()
+                while file.read(2**20):
+                    pass
             else:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
@@ -81,10 +86,13 @@ def main(cache: Path, counts: tuple[int, ...], skip: tuple[str, ...], warm: bool
     # Nothing is deleted before the table is out: a disk may take many minutes over a million small files.
     with tempfile.TemporaryDirectory(dir=cache) as work:
         for count, images in zip(counts, folders, strict=True):
-            for name, arguments in steps(images, Path(work, str(count))).items():
+            here = Path(work, str(count))
+            for name, arguments in steps(images, here).items():
                 if name not in skip:
                     if name in READING_IMAGES:
-                        set_cache(images, warm)
+                        set_cache(images, walk_images(images), warm)
+                    own = (file for pattern in OWN_FILES for file in here.glob(pattern))
+                    set_cache(here, (file.relative_to(here) for file in own), warm=True)
                     os.sync()  # or this step would wait for what the last one left unwritten
                     rows.setdefault(name, []).append(time_command(arguments))
                     click.echo(f"{count:,} {name}: {rows[name][-1]}", err=True)

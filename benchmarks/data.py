@@ -50,6 +50,13 @@ def labels_of(folder: Path) -> Path:
     return folder.with_name("boxes.csv")
 
 
+def first_half(folder: Path, file: Path) -> Path:
+    """Write the labels of the first half of its images to a file."""
+    header, *rows = labels_of(folder).read_bytes().splitlines(keepends=True)
+    file.write_bytes(b"".join([header, *rows[: len(rows) // 4 * 2]]))
+    return file
+
+
 def _eyes(size: Size, quality: int) -> list[tuple[bytes, list[str]]]:
     demo, rows = resources.FOLDER / "demo", defaultdict(list)
     for row in csv.DictReader((demo / "boxes.csv").read_text(encoding="utf-8").splitlines()):

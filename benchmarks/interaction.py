@@ -5,6 +5,7 @@
 It needs Linux and a display with a window manager, such as Xvfb at 1920×1080 with openbox. CACHE keeps the
 image files between runs. PYTHON is that of an environment with Python 3.12 and
 `labelImg labelme setuptools PyQt5==5.15.11`; that PyQt also needs libxcb-xinerama0.
+Once its folder has been added, the first half of the project is labelled.
 Each figure comes from a fresh process with a maximised window. Every tool's clock stops when its canvas has
 painted the new image and the last one is saved. For Ocubox that is when the edit has been synced to disk, in its
 outbox; the peers do not sync. There is a 250 ms pause between images.
@@ -26,7 +27,7 @@ from typing import Any
 import click
 import numpy as np
 
-from benchmarks.data import LARGE, LAYOUT, SMALL, labels_of, make_images
+from benchmarks.data import LARGE, LAYOUT, SMALL, first_half, labels_of, make_images
 from benchmarks.interaction_peer import STEPS
 from dataset.adding import add_folder
 from dataset.project import open_project
@@ -94,6 +95,8 @@ def time_ocubox(scratch: Path, many: Path, small: Path, large: Path, train: bool
         return drive(home, sys.executable, "-m", "benchmarks.interaction_app", project, *arguments)
 
     added = app("add", many)
+    ocubox("import", project, first_half(many, scratch / "half.csv"))
+    ocubox("learn", project, "--no-automatic")
     with open_project(project) as store:
         for name, folder in (("small", small), ("large", large)):
             database = add_folder(store, folder, name).database
@@ -101,7 +104,7 @@ def time_ocubox(scratch: Path, many: Path, small: Path, large: Path, train: bool
             set_automatic(store, database, False)
             prefill(store, [database])
     launch = median(app("launch")["seconds"] for _ in range(_LAUNCHES))
-    plain, browsed = app("confirm", "small", "large"), app("browse")
+    plain, browsed = app("confirm", "small", "large"), app("browse", max(max(many.iterdir()).iterdir()).stem)
     filling = app("prefill", "small", "large")
     figures = {
         "Confirm to next, 640×480, median / p95": spread(plain["small"]["saved"]),

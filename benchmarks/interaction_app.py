@@ -1,6 +1,6 @@
 """Drives Ocubox's window for `benchmarks.interaction`, and prints what it timed as JSON.
 
-Arguments: PROJECT, then `launch`, `browse`, `add FOLDER`, `confirm DATABASE...` or `prefill DATABASE...`.
+Arguments: PROJECT, then `launch`, `browse LAST_NAME`, `add FOLDER`, `confirm DATABASE...` or `prefill DATABASE...`.
 As the peers do, the app starts through its own `main`, and this takes over at its event loop.
 """
 
@@ -100,7 +100,7 @@ def choose(box, text: str) -> None:
     box.activated.emit(box.currentIndex())
 
 
-def browse(window) -> dict:
+def browse(window, last_name: str) -> dict:
     from annotator.annotate.scope import FILTERS
     from annotator.project_view import TABS
 
@@ -125,14 +125,15 @@ def browse(window) -> dict:
         tab.filters.search.textEdited.emit(text)
 
     idle(3000)
-    filters = {name: until_answer(partial(choose, tab.filters.filter, name)) for name in FILTERS}
-    databases = [
-        until_answer(partial(choose, tab.filters.database, name)) for name in ("large", "All databases")
-    ]
-    searches = [until_answer(partial(search, text)) for text in ("s000", "eye00000777", "no such name")]
+    filters = []
+    for database in ("large", "images", "All databases"):
+        filters += [until_answer(partial(choose, tab.filters.database, database))]
+        filters += [until_answer(partial(choose, tab.filters.filter, name)) for name in FILTERS]
+    texts = ("s000", "eye00000777", last_name, last_name[-5:], "no such name")
+    searches = [until_answer(partial(search, text)) for text in texts]
     first, again = ({title: until_tab(title) for title in [*TABS][::-1]} for _ in range(2))
     steps = {
-        "Filter, the slowest": max(*filters.values(), *databases),
+        "Filter, the slowest": max(filters),
         "Search, the slowest": max(searches),
         "Tab, the slowest first visit": max(first.values()),
         "Tab, the slowest later visit": max(again.values()),

@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -22,7 +21,7 @@ from PySide6.QtTest import QTest
 
 from annotator import launch
 from annotator.review.chooser import ORIGIN, VOLUNTEER
-from benchmarks.data import labels_of, make_images
+from benchmarks.data import first_half, make_images
 from benchmarks.interaction_app import choose, idle, wait
 from benchmarks.learning import ocubox
 from benchmarks.volunteer import SCREEN
@@ -65,11 +64,9 @@ def main(cache: Path, images: int) -> None:
     folder = make_images(cache, images)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["OCUBOX_HOME"] = scratch
-        project, half = Path(scratch, "project"), Path(scratch, "half.csv")
-        with labels_of(folder).open(encoding="utf-8") as rows:
-            half.write_text("".join(islice(rows, 1 + images // 2 * 2)), "utf-8")
+        project = Path(scratch, "project")
         ocubox("add", project, folder)
-        ocubox("import", project, half)
+        ocubox("import", project, first_half(folder, Path(scratch, "half.csv")))
         ocubox("learn", project, "--no-automatic")
         times = measure(project)
     click.echo(f"| At {images:,} images | Median ms | Slowest ms |\n|---|---|---|")
