@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from dataset.progress import Cancelled, Progress, watched_by
+from dataset.cancelling import watched_by
+from dataset.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
@@ -72,6 +73,8 @@ class Tasks(QObject):
             nonlocal reported
             if task.cancelled:
                 raise Cancelled
+            if not step:
+                return
             task.step, task.done, task.total = step, count, total
             if time.monotonic() - reported > _REPORT_SECONDS:
                 reported = time.monotonic()

@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from dataset.cancelling import heed, interruptible
 from dataset.files import replacing
 from dataset.markers import STORE_FILE
 from dataset.progress import Progress, quiet
@@ -28,7 +29,7 @@ def list_backups(project: Path) -> list[Path]:
 def is_sound(file: Path) -> bool:
     """Whether a copy of the store is whole. Trouble with its disk is an error, not an answer."""
     try:
-        with closing(sqlite3.connect(file)) as copy:
+        with closing(sqlite3.connect(file)) as copy, interruptible(copy):
             copy.execute("SELECT * FROM alembic_version").fetchall()
             return copy.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
     except sqlite3.Error as error:
@@ -42,19 +43,21 @@ def back_up(store: Store, reason: str, progress: Progress = quiet) -> Path | Non
     if store.on_server:
         return None
     file = backup_folder(store.folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{reason}.sqlite"
+
+    def tell(_: int, left: int, total: int) -> None:
+        progress("Backing up", total - left, total)
+        heed()
+
     try:
         with (
             replacing(file) as aside,
             closing(sqlite3.connect(store.folder / STORE_FILE)) as source,
             closing(sqlite3.connect(aside)) as copy,
+            interruptible(copy),
         ):
             copy.execute("PRAGMA journal_mode = OFF")
             source.executescript("BEGIN; SELECT * FROM alembic_version;")  # or each write would restart it
-            source.backup(
-                copy,
-                pages=_PAGES,
-                progress=lambda _, left, total: progress("Backing up", total - left, total),
-            )
+            source.backup(copy, pages=_PAGES, progress=tell)
             if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite_failure(store.folder, "SQLITE_CORRUPT", verdict.splitlines()[-1])
     except sqlite3.Error as error:

@@ -1,45 +1,53 @@
-"""Letting a person stop work that is one transaction and has no progress of its own to report."""
+"""Letting a person stop work at the places that have no progress of their own to report."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
 
-from sqlalchemy import Connection, event
-from sqlalchemy.exc import OperationalError
+from dataset.progress import Progress, quiet, tracked
 
-from dataset.progress import Cancelled, Progress
+T = TypeVar("T")
 
 _INSTRUCTIONS = 1_000_000
 """Of SQLite's, between looks: some hundredths of a second."""
+_watcher: ContextVar[Progress] = ContextVar("watcher", default=quiet)
 
 
 @contextmanager
-def cancellable(transaction: AbstractContextManager[Connection], progress: Progress) -> Iterator[None]:
-    """Around `store.write()` or `store.read()`. `progress` can stop the block before any statement, in the
-    middle of one in SQLite, and at its end. Nothing of it is kept then."""
+def watched_by(progress: Progress) -> Iterator[Progress]:
+    """Inside, `progress` can also stop this thread in a statement, in a wait for the store, and between batches."""
+    token = _watcher.set(progress)
+    try:
+        yield progress
+    finally:
+        _watcher.reset(token)
 
-    def look(*_: object) -> None:
-        progress("", 0, 0)
 
-    def interrupts() -> bool:
-        try:
-            look()
-        except Cancelled:
-            return True
-        return False
+def heed(step: str = "") -> None:
+    """Stop here if this thread's work has been cancelled."""
+    _watcher.get()(step, 0, 0)
 
-    with transaction as connection:
-        driver = connection.connection.driver_connection
-        event.listen(connection, "before_cursor_execute", look)
-        if isinstance(driver, sqlite3.Connection):
-            driver.set_progress_handler(interrupts, _INSTRUCTIONS)
-        try:
-            yield
-        except OperationalError:
-            look()  # it may be the interruption
+
+def heeded(items: Iterable[T]) -> Iterator[T]:
+    """The same items, heeding now and then."""
+    return tracked(items, _watcher.get(), "", 0, 5000)
+
+
+@contextmanager
+def interruptible(driver: object) -> Iterator[None]:
+    """While the thread is watched, this connection's statements heed. A server's cannot."""
+    if _watcher.get() is quiet or not isinstance(driver, sqlite3.Connection):
+        yield
+        return
+    driver.set_progress_handler(heed, _INSTRUCTIONS)
+    try:
+        yield
+    except Exception as error:
+        if getattr(getattr(error, "orig", error), "sqlite_errorname", None) != "SQLITE_INTERRUPT":
             raise
-        finally:
-            event.remove(connection, "before_cursor_execute", look)
-            if isinstance(driver, sqlite3.Connection):
-                driver.set_progress_handler(None, 0)
-        look()
+        heed()  # sqlite3 drops what its handler raised
+        raise KeyboardInterrupt from None
+    finally:
+        driver.set_progress_handler(None, 0)

@@ -52,6 +52,12 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
         with Store(store.folder, sqlite_engine(file)) as copy:
             if erasure := _find(copy, subject, database):
                 return erasure
+    digests = Forgotten(store).digests
+    for known in list_databases(
+        store
+    ):  # forgotten already, but perhaps killed before the store was rewritten
+        if database in (None, known.name) and _subject_digest(known.id, subject) in digests:
+            return Erasure(frozenset([known.id]), known.name, subject, frozenset(), frozenset())
     where = f"'{database}'" if database else "the project"
     raise OcuboxError(f"There is no subject '{subject}' in {where}; give it as the paths have it, zeros too.")
 
@@ -133,7 +139,7 @@ def _erase(store: Store, digests: set[str]) -> None:
     with store.write() as connection:
         for table in (images, released):
             rows = connection.execute(select(table.c.id, table.c.database_id, table.c.subject, table.c.hash))
-            theirs = [row[0] for part in rows.partitions(5000) for row in part if _covers(digests, *row[1:])]
+            theirs = [row[0] for part in batches(rows) for row in part if _covers(digests, *row[1:])]
             for batch in batches(theirs):
                 connection.execute(delete(table).where(table.c.id.in_(batch)))
         if new := digests - Forgotten(store).digests:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, select
 
 from dataset.batching import batches
+from dataset.cancelling import heed
 from dataset.records import Image
 from dataset.schema import images
 from dataset.store import Store
@@ -29,6 +30,7 @@ def pages(store: Store, query: Select, key: ColumnElement[Any]) -> Iterator[list
     are of one snapshot, and outside it none keeps one open."""
     following = query = query.order_by(key).limit(_PAGE)
     while True:
+        heed()
         with store.read() as connection:
             rows = list(connection.execute(following).all())
         if not rows:

@@ -1,14 +1,13 @@
 """How long work reports its progress, and how it is cancelled."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
 Progress = Callable[[str, int, int], None]
-"""Called with a step's name, the count done and the total (0 if unknown). It raises `Cancelled` to stop."""
+"""Called with a step's name, the count done and the total (0 if unknown). It raises `Cancelled` to stop.
+With no name, it only gets the chance to, and shows nothing new."""
 
 
 class Cancelled(Exception):
@@ -17,23 +16,6 @@ class Cancelled(Exception):
 
 def quiet(step: str, done: int, total: int) -> None:
     """Progress that nobody watches."""
-
-
-_watcher: ContextVar[Progress] = ContextVar("watcher", default=quiet)
-
-
-@contextmanager
-def watched_by(progress: Progress) -> Iterator[Progress]:
-    """Whatever this thread has to wait for inside is reported there, and so can be cancelled."""
-    token = _watcher.set(progress)
-    try:
-        yield progress
-    finally:
-        _watcher.reset(token)
-
-
-def report_waiting(what_for: str) -> None:
-    _watcher.get()(f"Waiting for {what_for}", 0, 0)
 
 
 def tracked(items: Iterable[T], progress: Progress, step: str, total: int, every: int = 1) -> Iterator[T]:

@@ -11,9 +11,12 @@ from sqlalchemy import select, update
 
 from dataset import backups
 from dataset.batching import batches
+from dataset.bulk import no_collection
+from dataset.cancelling import heeded
 from dataset.connecting import connect, sharing
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
+from dataset.listing import pages
 from dataset.records import Database, Split
 from dataset.revisions import LABEL_STATES
 from dataset.schema import images
@@ -73,6 +76,7 @@ def parse_ratios(text: str) -> dict[str, float]:
     )
 
 
+@no_collection()
 def split(
     store: Store,
     databases: Sequence[Database],
@@ -92,7 +96,7 @@ def split(
         if reset:
             connection.execute(update(images).where(images.c.database_id.in_(chosen)).values(split=None))
         query = select(*(images.c[name] for name in _Item._fields)).where(images.c.hash != "")
-        items = list(map(_Item._make, connection.execute(query).all()))
+        items = [_Item._make(row) for rows in pages(store, query, images.c.id) for row in rows]
         groups = [
             group for group in _groups(items, by_subject) if any(i.database_id in chosen for i in group)
         ]
@@ -115,10 +119,11 @@ def split(
 
 
 def _groups(items: list[_Item], by_subject: bool) -> list[list[_Item]]:
-    links = [sharing(item.hash for item in items)]
+    links = [sharing(item.hash for item in heeded(items))]
     if by_subject:
-        links.append(sharing((item.database_id, item.subject) if item.subject else None for item in items))
-    return [[items[index] for index in group] for group in connect(len(items), links)]
+        subjects = ((item.database_id, item.subject) if item.subject else None for item in heeded(items))
+        links.append(sharing(subjects))
+    return [[items[index] for index in group] for group in heeded(connect(len(items), links))]
 
 
 def _assign(
@@ -147,7 +152,7 @@ def _assign(
     random.Random(seed).shuffle(free)
     # Labelled groups go first, so that they are in proportion among themselves while labelling goes on.
     free.sort(key=lambda group: not any(item.state in LABEL_STATES for item in group))
-    for group in free:
+    for group in heeded(free):
         size, half = (
             sizes[min(item.database_id for item in group if item.database_id in chosen)],
             len(group) / 2,

@@ -24,8 +24,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from dataset.cancelling import heed, interruptible, watched_by
 from dataset.errors import OcuboxError
-from dataset.progress import report_waiting
+from dataset.progress import quiet
 from dataset.schema import settings
 
 HANDOUT = "handout"
@@ -117,13 +118,16 @@ class Store:
             yield current
             return
         with self._connect("write") as connection:
-            deadline = time.monotonic() + patience
+            deadline, waited = time.monotonic() + patience, False
             while not self._take_turn(connection):
                 if time.monotonic() > deadline:
                     raise StoreBusy(
                         "Other work, such as an import, is writing to the project; try again after it."
                     )
-                report_waiting("other work on the project")
+                heed("Waiting for other work on the project")
+                waited = True
+            if waited:
+                heed("Writing")
             yield connection
             connection.commit()
 
@@ -145,13 +149,14 @@ class Store:
             connection.execute(insert(settings).values(key=key, value=value))
 
     def compact(self) -> None:
-        """Rewrite the store, so that nothing of deleted rows is left in its files."""
-        with self.write_at_once() as connection:
+        """Rewrite the store, so that nothing of deleted rows is left in its files. That cannot be cancelled."""
+        with watched_by(quiet), self.write_at_once() as connection:
             if self.on_server:
                 connection.exec_driver_sql("ANALYZE")  # its statistics hold samples of rows until then
                 connection.exec_driver_sql("VACUUM FULL")
                 return
             connection.exec_driver_sql("VACUUM")
+        with self.write_at_once() as connection:
             deadline = time.monotonic() + PATIENCE
             # The old pages stay while a reader, such as a long export, has a snapshot of them.
             while _briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")[0].busy:
@@ -160,7 +165,7 @@ class Store:
                         f"Another program keeps reading the store in {self.folder}, so what was erased is still "
                         "in its files; close that program and every Ocubox window, and it goes."
                     )
-                report_waiting("another program to stop reading the project")
+                heed("Waiting for another program to stop reading the project")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -174,7 +179,7 @@ class Store:
     @contextmanager
     def _connect(self, kind: str) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self.engine.connect() as connection, interruptible(connection.connection.driver_connection):
                 setattr(self._current, kind, connection)
                 yield connection
         except DBAPIError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset.boxes import REGIONS, Mark, Region
+from dataset.cancelling import heeded
 from exports.items import Files, Item
 from exports.long_json import LongJson, long_document
 from exports.sources import MAX_TABLE_BYTES, number, read_json, understanding
@@ -84,11 +85,11 @@ def read(file: Path, split: str | None = None) -> list[Statement]:
 
 
 def _dataset(document: dict[str, Any], split: str | None) -> list[Statement]:
-    statements = {_id(image["id"]): _statement(image, split) for image in document["images"]}
+    statements = {_id(image["id"]): _statement(image, split) for image in heeded(document["images"])}
     if len(statements) < len(document["images"]):
         raise ValueError("two of its images have the same id; give each its own")
     names = {_id(category["id"]): str(category["name"]) for category in document.get("categories", ())}
-    for annotation in document["annotations"]:
+    for annotation in heeded(document["annotations"]):
         if (image_id := _id(annotation["image_id"])) not in statements:
             raise ValueError(f"an annotation is for the image {image_id:.40}, which is not among its images")
         statements[image_id].shapes.append(_shape(annotation, names))
@@ -98,7 +99,7 @@ def _dataset(document: dict[str, Any], split: str | None) -> list[Statement]:
 def _results(results: list[dict[str, Any]]) -> list[Statement]:
     names = {str(index): region.value for region, index in _IDS.items()}
     statements: dict[str, Statement] = {}
-    for result in results:
+    for result in heeded(results):
         key = forward(_id(result.get("file_name") or result["image_id"]))
         if key not in statements:
             by_id = key.isdecimal()

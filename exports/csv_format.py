@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TextIO
 
 from dataset.batching import batches
 from dataset.boxes import REGIONS, Mark
+from dataset.cancelling import heeded
 from exports.items import Files, Item
 from exports.sources import MAX_TABLE_BYTES, BadLabelFile, number, read_text
 from exports.statements import Shape, Statement, forward, split_called
@@ -107,7 +108,7 @@ def read(file: Path) -> list[Statement]:
     rows = _rows(text, delimiter)
     sheet = _Sheet(header, delimiter)
     try:
-        for row in islice(rows, line + 1, None):
+        for row in heeded(islice(rows, line + 1, None)):
             sheet.add(row, rows.line_num)
     except (ValueError, csv.Error) as error:
         raise BadLabelFile(file, f"in line {rows.line_num}, {error}") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dataset import entries
+from dataset.bulk import no_collection
 from dataset.contents import current_contents
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
@@ -15,7 +16,6 @@ from dataset.releases import frozen_contents, moved_since
 from dataset.store import Store
 from dataset.words import counted
 from exports import coco, csv_format, voc, yolo
-from exports.bulk import no_collection
 from exports.choosing import Choice, Tally
 from exports.destination import Published, publish
 from exports.items import Files, Item

@@ -6,13 +6,13 @@ from pathlib import Path
 from dataset import entries, labels
 from dataset.backups import back_up_if_due
 from dataset.batching import batches
+from dataset.bulk import no_collection
 from dataset.contents import current_contents
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Entry
 from dataset.store import Store
-from exports.bulk import no_collection
 from exports.changes import differing, new_facts, new_proposals, new_revision
 from exports.claims import Claims, Gatherer
 from exports.classes import HOW_TO_MAP, describe_unmapped

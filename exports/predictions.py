@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dataset.boxes import Box, Mark, Region
+from dataset.bulk import no_collection
 from dataset.errors import OcuboxError
 from dataset.records import Database, Image
 from dataset.words import counted
 from exports import coco, csv_format
-from exports.bulk import no_collection
 from exports.classes import HOW_TO_MAP, Classes, describe_unmapped
 from exports.matching import match_statements
 from exports.statements import bounds

@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from dataset.progress import Progress, watched_by
+from dataset.cancelling import watched_by
+from dataset.progress import Progress
 
 project_argument = click.argument("project", type=click.Path(path_type=Path))
 database_option = click.option(
@@ -33,6 +34,8 @@ class _Bar:
         self._shown: Any = None
 
     def __call__(self, step: str, done: int, total: int) -> None:
+        if not step:
+            return
         if step != self._step:
             self.close()
             self._step, self._due = step, time.monotonic() + 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dataset import entries
 from dataset.boxes import REGIONS, Region
+from dataset.bulk import no_collection
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
@@ -14,7 +15,6 @@ from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from dataset.words import counted
-from exports.bulk import no_collection
 from exports.predictions import read_predictions
 from prefill.detector import MIN_SCORE
 from training.catalog import learnable_regions

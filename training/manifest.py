@@ -9,7 +9,6 @@ from typing import Any
 
 from dataset import entries, splits
 from dataset.boxes import Mark, Region
-from dataset.cancelling import cancellable
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
@@ -39,8 +38,7 @@ def prepare_run(
     labelled = entries.Selection(tuple(database.id for database in chosen), LABEL_STATES, readable=True)
     transaction = store.write if _unsplit(store, chosen) else store.read
     with transaction():
-        with cancellable(transaction(), progress):
-            news = split_the_rest(store, chosen)
+        news = split_the_rest(store, chosen)
         total = entries.count(store, labelled)
         found = tracked(entries.iterate(store, labelled), progress, "Reading labels", total, 5000)
         samples = build_samples(chosen, found, settings.regions, hashes_in_test(store))

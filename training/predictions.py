@@ -9,11 +9,11 @@ import orjson
 import xxhash
 
 from dataset.boxes import REGIONS, Box, Mark
+from dataset.bulk import no_collection
 from dataset.errors import ChangedImage, UnreadableImage
 from dataset.files import replacing
 from dataset.images import content_hash, read_image
 from dataset.progress import Progress, quiet, tracked
-from exports.bulk import no_collection
 from prefill.detector import detect_files, load_detector
 from training.metrics import WEAKEST_GUESS
 from training.run import Run

@@ -11,8 +11,6 @@ from annotator.parts.table import Table
 from annotator.parts.work import all_or_nothing, start, start_change, tell
 from annotator.widgets import STRETCH, ask, button, choice, column, label, row
 from annotator.workspace import Workspace
-from dataset.cancelling import cancellable
-from dataset.progress import Progress
 from dataset.releases import Difference, Release, compare_releases, delete_release, list_releases
 from dataset.words import counted
 
@@ -61,17 +59,13 @@ class ReleasesPage(LivePage):
     def _compare(self) -> None:
         store, names = self.workspace.store, (self.table.current.name, self.other.currentData())
 
-        def compare(progress: Progress) -> list[Difference]:
-            with cancellable(store.read(), progress):
-                return compare_releases(store, *names)
-
         def done(differences: list[Difference]) -> None:
             self.differences.show_items(differences)
             self.note.setText(
                 f"From {names[0]} to {names[1] or 'now'}: {counted(len(differences), 'difference')}."
             )
 
-        start(self.workspace, "Comparing", compare, done)
+        start(self.workspace, "Comparing", lambda _: compare_releases(store, *names), done)
 
     def _delete(self) -> None:
         workspace, name = self.workspace, self.table.current.name

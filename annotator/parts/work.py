@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from annotator.tasks import Task
 from annotator.workspace import Workspace
-from dataset.cancelling import cancellable
+from dataset.cancelling import heed
 from dataset.errors import OcuboxError
 from dataset.progress import Progress
 from dataset.saver import Safety
@@ -57,8 +57,10 @@ def all_or_nothing(store: Store, change: Callable[[], T]) -> Callable[[Progress]
     """Work out of a change to the store, such that Cancel leaves the store as it was."""
 
     def work(progress: Progress) -> T:
-        with cancellable(store.write(), progress):
-            return change()
+        with store.write():
+            result = change()
+            heed()
+        return result
 
     return work
 

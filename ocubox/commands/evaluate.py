@@ -39,8 +39,8 @@ def command(
     if (name is None) == (predictions is None):
         raise click.UsageError("Say what to score: give either --run or --predictions.")
 
+    from dataset.bulk import no_collection
     from dataset.project import open_project
-    from exports.bulk import no_collection
     from exports.options import parse_classes
     from prefill.detector import MIN_SCORE
     from training.evaluation import evaluate_file, evaluate_run

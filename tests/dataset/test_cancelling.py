@@ -1,7 +1,12 @@
+import signal
+import threading
+
 import pytest
 
-from dataset.cancelling import cancellable
-from dataset.progress import Cancelled, quiet, watched_by
+from dataset.backups import back_up, list_backups
+from dataset.batching import batches
+from dataset.cancelling import heeded, watched_by
+from dataset.progress import Cancelled
 from dataset.project import open_project
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
@@ -17,21 +22,36 @@ def cancel_after(looks):
     return progress
 
 
-@pytest.mark.parametrize("looks", [0, 1, 2])
-def test_a_cancel_before_any_statement_or_the_commit_keeps_nothing(any_store, looks):
-    with pytest.raises(Cancelled), cancellable(any_store.write(), cancel_after(looks)):
-        any_store.set_setting("key", 1)
-    assert any_store.setting("key") is None
-    with cancellable(any_store.write(), quiet):
-        any_store.set_setting("key", 2)
-    assert any_store.setting("key") == 2
+@pytest.mark.parametrize("through", [batches, heeded])
+def test_a_long_loop_is_stopped_only_while_it_is_watched(through):
+    with pytest.raises(Cancelled), watched_by(cancel_after(2)):
+        list(through(range(20_000)))
+    assert list(through(range(20_000)))
 
 
-def test_a_long_statement_is_interrupted(store):
-    with pytest.raises(Cancelled), cancellable(store.write(), cancel_after(5)), store.write() as connection:
+def test_a_long_statement_is_interrupted_and_nothing_is_kept(store):
+    with pytest.raises(Cancelled), watched_by(cancel_after(5)), store.write() as connection:
         store.set_setting("key", 1)
         connection.exec_driver_sql(ENDLESS)
     assert store.setting("key") is None
+
+
+def test_ctrl_c_in_a_long_statement_is_no_failure_of_the_store(store):
+    pressed = threading.Event()
+
+    def press(*_):
+        if not pressed.is_set():
+            pressed.set()
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt), watched_by(press), store.read() as connection:
+        connection.exec_driver_sql(ENDLESS)
+
+
+def test_a_backup_within_other_work_is_stopped_and_leaves_no_file(store):
+    with pytest.raises(Cancelled), watched_by(cancel_after(0)):
+        back_up(store, "before-remove")
+    assert not list_backups(store.folder) and not any((store.folder / "backups").iterdir())
 
 
 def test_a_wait_for_another_writer_is_reported_and_can_be_cancelled(any_store):

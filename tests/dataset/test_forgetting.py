@@ -52,6 +52,20 @@ def test_forgetting_waits_for_a_reader_who_keeps_the_old_pages(store, tmp_path, 
     assert not any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
 
 
+def test_forgetting_that_was_killed_before_the_rewrite_can_be_done_again(store, tmp_path, monkeypatch):
+    add_images(store, tmp_path / "eyes", ["withdrawn_1.png", "staying_1.png"], layout=LAYOUT)
+
+    def traces():
+        return any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
+
+    with monkeypatch.context() as killed:
+        killed.setattr(store, "compact", lambda: None)
+        forget(store, find_subject(store, "withdrawn"))
+    assert traces()
+    forget(store, find_subject(store, "withdrawn"))
+    assert not traces() and entries.count(store) == 1
+
+
 def test_their_images_do_not_come_back_under_any_name(store, tmp_path):
     add_images(store, tmp_path / "eyes", ["7_1.png", "8_1.png"], layout=LAYOUT)
     (tmp_path / "subset").mkdir()

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import xxhash
 
 from dataset.boxes import REGIONS, Region
+from dataset.bulk import no_collection
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
 from dataset.records import Database, Entry, Split
 from dataset.releases import moved_since, release_contents
 from dataset.store import Store
 from dataset.words import counted
-from exports.bulk import no_collection
 from training.catalog import check_settings, find_model
 from training.experiments.design import Design
 from training.experiments.sides import one_side_each
