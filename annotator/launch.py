@@ -43,7 +43,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
         from annotator.preferences import Preferences
         from annotator.theme import THEMES, apply_theme
         from annotator.window import MainWindow
-        from dataset.project import open_project
+        from dataset.project import open_at_once
     except ImportError as error:
         if ".so" not in str(error):
             raise
@@ -54,7 +54,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
     app = QApplication(["ocubox"])
     qInstallMessageHandler(None)
     sys.setswitchinterval(_SWITCH_SECONDS)
-    store = demo_project(project) if demo else open_project(project) if project else None
+    store = demo_project(project) if demo else open_at_once(project) if project else None
     preferences = Preferences()
 
     def follow_theme() -> None:

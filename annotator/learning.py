@@ -31,6 +31,7 @@ class Waiting(NamedTuple):
     annotate: int = 0
     review: int = 0
     """Only those near at hand, while any wait for Annotate: to count a million after each label is slow."""
+    flagged: int = 0
 
 
 class Learning(QObject):
@@ -109,7 +110,7 @@ class Learning(QObject):
         alone = sum(not (entry.flagged or entry.image.id in mended) for entry in annotate)
         more = not alone and len(annotate) + len(review) == AHEAD
         beyond = entries.count(store, to_do) - AHEAD if more else 0
-        return Waiting(alone, len(review) + beyond)
+        return Waiting(alone, len(review) + beyond, sum(entry.flagged for entry in annotate))
 
     def _done(self, result: tuple["Round", Waiting | None]) -> None:
         (outcome, waiting), workspace = result, self._workspace

@@ -9,7 +9,7 @@ from annotator.preferences import home
 from dataset.adding import add_folder, refuse_if_no_images
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
-from dataset.project import create_project, is_project, open_project
+from dataset.project import create_project, is_project, open_at_once
 from dataset.store import Store
 
 
@@ -23,7 +23,7 @@ def project_for(images: Path) -> Store:
         if not folder.exists():
             break
         if is_project(folder):
-            store = open_project(folder)
+            store = open_at_once(folder)
             if any(database.lies_at(root) for database in list_databases(store)):
                 return store
             store.close()

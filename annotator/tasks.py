@@ -114,7 +114,8 @@ class Tasks(QObject):
 
         def run() -> None:
             if self._newest.get(key) is ticket:
-                self.post(partial(finish, self._attempt(work, done, failed or self._fail)))
+                with watched_by(self._until_closed):
+                    self.post(partial(finish, self._attempt(work, done, failed or self._fail)))
 
         self._pool.submit(run)
 
@@ -131,6 +132,10 @@ class Tasks(QObject):
         self._pool.shutdown(cancel_futures=True)
         for thread in self._threads.values():
             thread.join()
+
+    def _until_closed(self, step: str, done: int, total: int) -> None:
+        if self._closed:
+            raise Cancelled
 
     def _call(self, call: Callable[[], object]) -> None:
         if not self._closed:

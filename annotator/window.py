@@ -19,7 +19,7 @@ from annotator.welcome import QUESTION, Welcome, tidy_name
 from annotator.widgets import ask, button, label
 from annotator.workspace import Workspace
 from dataset.errors import OcuboxError
-from dataset.project import create_project, is_project, open_project
+from dataset.project import create_project, is_project, open_at_once
 from dataset.saver import Safety
 from dataset.store import HANDOUT, Store
 
@@ -95,7 +95,7 @@ class MainWindow(QMainWindow):
         self.preferences.set("recent", list(recent)[:_MOST_RECENT])
 
     def open_project(self, folder: Path) -> None:
-        self._open(partial(open_project, folder))
+        self._open(partial(open_at_once, folder))
 
     def new_project(self, folder: Path) -> None:
         self._open(partial(create_project, folder))

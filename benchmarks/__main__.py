@@ -25,6 +25,7 @@ def main(cache: Path, sets: tuple[str, ...], peers: str | None, training: bool) 
         "interaction": [cache, *(["--peers", peers] if peers else [])],
         "review_pages": [cache],
         "bulk": [cache],
+        "bulk_window": [cache],
         "conversion": [],
         "evaluation": [],
     }

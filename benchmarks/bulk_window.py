@@ -113,6 +113,9 @@ def work_through(lead: Lead, images: Path, work: Path) -> None:
     lead.submit("Split")
     lead.press("Export…").format.setCurrentText("COCO")
     lead.submit("Export as COCO")
+    lead.press("Import…").source.text.setText(str(lead.workspace.store.folder / "exports" / "coco"))
+    lead.submit("Preview that export")
+    lead.dialog.close()
 
     lead.go_to("Problems").thorough.setChecked(False)
     lead.time("Check, without reading images", lambda: lead.press("Check"))
@@ -125,6 +128,11 @@ def work_through(lead: Lead, images: Path, work: Path) -> None:
     lead.submit("Freeze a release")
     lead.time("Compare it with today", lambda: lead.press("Compare with"))
     lead.time("Back up", lambda: lead.command("Back up now"))
+
+    form = lead.window.view.show_tab("Train").form
+    with patch("training.jobs.submit"):
+        lead.time("Prepare a run", form.train.click)
+    lead.window.view.show_tab("Dataset")
 
     lead.command("Forget a subject…").subject.setText("s000001")
     with patch("annotator.dataset_tab.project_dialogs.ask", return_value=True):

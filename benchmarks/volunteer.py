@@ -67,7 +67,7 @@ class Volunteer:
             (self._review if self.workspace.tab == "Review" else self._annotate)(tab)
 
     def _annotate(self, tab: QWidget) -> None:
-        annotate, review = self.workspace.learning.waiting
+        annotate, review, _ = self.workspace.learning.waiting
         if review and not annotate:
             self._press(Qt.Key.Key_R)
             return

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Table, func, select
 
 from dataset.boxes import Region
 from dataset.databases import list_databases
-from dataset.entries import Selection, iterate
+from dataset.entries import Selection, iterate, steered
 from dataset.listing import Place, places_in
 from dataset.records import Database, Entry
 from dataset.revisions import LABEL_STATES, State
@@ -51,4 +51,4 @@ def current_contents(store: Store, names: Sequence[str] = (), states: tuple[Stat
     """Of the databases that are named, or all."""
     chosen = list_databases(store, names)
     selection = Selection(tuple(database.id for database in chosen) if names else (), states)
-    return Contents(store, chosen, images, selection.condition(), partial(iterate, store, selection))
+    return Contents(store, chosen, images, steered(store, selection), partial(iterate, store, selection))

@@ -113,7 +113,7 @@ def page(
 ) -> list[Entry]:
     """The next images after the one with this id, in the order in which they were added, or against it."""
     key = images.c.id
-    query = _ENTRIES.where(_steered(store, selection)).order_by(key.desc() if backwards else key)
+    query = _ENTRIES.where(steered(store, selection)).order_by(key.desc() if backwards else key)
     first, last = _IDS if after is None else (_IDS[0], after - 1) if backwards else (after + 1, _IDS[1])
     found: list[Entry] = []
     with store.read() as connection:
@@ -129,11 +129,11 @@ def page(
 
 def iterate(store: Store, selection: Selection = EVERYTHING) -> Iterator[Entry]:
     """Every selected image, read a page at a time. Inside `store.read()` all pages are of one snapshot."""
-    for rows in pages(store, _ENTRIES.where(_steered(store, selection)), images.c.id):
+    for rows in pages(store, _ENTRIES.where(steered(store, selection)), images.c.id):
         yield from map(_entry, rows)
 
 
-def _steered(store: Store, selection: Selection) -> ColumnElement[bool]:
+def steered(store: Store, selection: Selection) -> ColumnElement[bool]:
     """SQLite does not know which test is the rare one, so all but that one are put where it sees no index for them."""
     if store.on_server:
         return selection.condition()
@@ -152,7 +152,7 @@ def count(store: Store, selection: Selection = EVERYTHING) -> int:
 def some_ids(store: Store, selection: Selection, most: int) -> Sequence[int]:
     """In no order. Among a million images, this tells far sooner than `count` whether there are enough."""
     with store.read() as connection:
-        return connection.scalars(select(images.c.id).where(_steered(store, selection)).limit(most)).all()
+        return connection.scalars(select(images.c.id).where(steered(store, selection)).limit(most)).all()
 
 
 def authors(store: Store) -> list[str]:

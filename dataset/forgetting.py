@@ -62,14 +62,14 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
     raise OcuboxError(f"There is no subject '{subject}' in {where}; give it as the paths have it, zeros too.")
 
 
-def forget(store: Store, erasure: Erasure, progress: Progress = quiet) -> None:
-    """Image files, exports, hand-outs and runs are not touched."""
+def forget(store: Store, erasure: Erasure, progress: Progress = quiet) -> bool:
+    """Image files, exports, hand-outs and runs are not touched. False if another program keeps the old pages."""
     digests = set(map(_image_digest, erasure.hashes)) | {
         _subject_digest(database_id, subject)
         for database_id in erasure.database_ids
         for subject in spellings(erasure.subject)
     }
-    _erase_everywhere(store, digests, progress)
+    return _erase_everywhere(store, digests, progress)
 
 
 def forget_again(store: Store, digests: set[str]) -> None:
@@ -118,24 +118,24 @@ def _copies(store: Store) -> list[Path]:
     return sorted(backup_folder(store.folder).glob("[!.]*.sqlite"), reverse=True)
 
 
-def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> None:
+def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> bool:
     """From the copies first and the store last, so that a stopped call can be made again. A copy that is damaged
     or unfinished cannot be edited, so it goes whole."""
     outbox.deliver(store)
-    copies = _copies(store)
+    copies, clean = _copies(store), True
     for file in tracked(copies, progress, "Erasing", len(copies) + 1):
         if is_sound(file):
             with Store(store.folder, sqlite_engine(file)) as copy:
-                _erase(copy, digests)
+                clean &= _erase(copy, digests)
         else:
             for ending in ("-wal", "-shm", ""):
                 Path(f"{file}{ending}").unlink(missing_ok=True)
     for file in (*backup_folder(store.folder).glob(".*.part*"), *store.folder.glob(f".*-{STORE_FILE}.part*")):
         file.unlink(missing_ok=True)
-    _erase(store, digests)
+    return _erase(store, digests) and clean
 
 
-def _erase(store: Store, digests: set[str]) -> None:
+def _erase(store: Store, digests: set[str]) -> bool:
     with store.write() as connection:
         for table in (images, released):
             rows = connection.execute(select(table.c.id, table.c.database_id, table.c.subject, table.c.hash))
@@ -144,7 +144,7 @@ def _erase(store: Store, digests: set[str]) -> None:
                 connection.execute(delete(table).where(table.c.id.in_(batch)))
         if new := digests - Forgotten(store).digests:
             connection.execute(insert(forgotten), [{"digest": digest} for digest in sorted(new)])
-    store.compact()
+    return store.compact()
 
 
 def _covers(digests: set[str], database_id: int, subject: str | None, image_hash: str) -> bool:

@@ -15,7 +15,7 @@ import orjson
 from dataset import codec, labels
 from dataset.files import sync_folder
 from dataset.revisions import Revision, new_id
-from dataset.store import Store, StoreError
+from dataset.store import PATIENCE, Store, StoreError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -82,11 +82,11 @@ class Outbox:
         self._kept.clear()
 
 
-def deliver(store: Store) -> None:
+def deliver(store: Store, patience: float = PATIENCE) -> None:
     """Store whatever waits. Several processes may do so at once."""
     abandoned = list(filter(_is_abandoned, _files(store.folder)))  # first, so that they are read to their end
     if revisions := waiting(store.folder):
-        labels.append(store, revisions)
+        labels.append(store, revisions, patience=patience)
     for file in abandoned:
         _remove(file)
 

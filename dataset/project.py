@@ -4,7 +4,7 @@ import socket
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import inspect
@@ -13,7 +13,7 @@ from dataset import backups, migrations, outbox
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.markers import LINK_FILE, STORE_FILE
-from dataset.store import Store, StoreError, server_engine, sqlite_engine
+from dataset.store import Store, StoreBusy, StoreError, server_engine, sqlite_engine
 from dataset.team.link import read_link
 
 _MACHINE_FILE = "last-opened-on.txt"
@@ -85,6 +85,16 @@ def open_project(folder: Path, deliver: bool = True) -> Store:
     except BaseException:
         store.close()
         raise
+    return store
+
+
+def open_at_once(folder: Path) -> Store:
+    """For the app. If another writer has the store, waiting edits are left to the `Saver`."""
+    with ExitStack() as opened:
+        store = opened.enter_context(open_project(folder, deliver=False))
+        with suppress(StoreBusy):
+            outbox.deliver(store, patience=0)
+        opened.pop_all()
     return store
 
 

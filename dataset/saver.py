@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from dataset import labels
-from dataset.outbox import Outbox
+from dataset.outbox import Outbox, waiting
 from dataset.revisions import Revision
 from dataset.store import Store
 
@@ -35,10 +35,10 @@ class Saver:
         self._store = store
         self._on_change = on_change
         self._changed = threading.Condition()
-        self._pending: list[Revision] = []
+        self._pending = waiting(store.folder)  # which the store could not take when it was opened
         self._outbox = Outbox(store.folder)
         self._closing = False
-        self.status = SaveStatus(Safety.SAVED)
+        self.status = SaveStatus(Safety.SAVING if self._pending else Safety.SAVED)
         self._thread = threading.Thread(target=self._work, name="saver", daemon=True)
         self._thread.start()
 

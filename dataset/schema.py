@@ -89,8 +89,9 @@ images = Table(
     Column("confidence", Double),
     Column("model", Text),
     UniqueConstraint("database_id", "path"),
-    # Each has a filter's images in order within each database, so `entries.page` reads no further than its page.
     Index("images_by_database", "database_id", "id"),
+    # Each has a filter's images in order within each database, so `entries.page` reads no further than its page.
+    # On a server they lack the database, since PostgreSQL would not merge several databases' runs of ids.
     Index("images_by_state", "state", "database_id", "id"),
     Index("images_waiting", "waits", "database_id", "id"),
     # Each holds only the few images that its filter finds. SQLite uses one if a query has its very words.

@@ -97,7 +97,10 @@ def _last_block(connection: Connection) -> int:
 
 
 def _spellings(text: str) -> list[str]:
-    return sorted(spellings(text.replace("\\", "/")))
+    """In the usual cases too, for the letters that SQLite does not fold."""
+    text = text.replace("\\", "/")
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    return sorted({_lower(spelling).decode() for case in cases for spelling in spellings(case)})
 
 
 def _lower(text: str) -> bytes:

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -26,7 +26,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from dataset.cancelling import heed, interruptible, watched_by
 from dataset.errors import OcuboxError
-from dataset.progress import quiet
+from dataset.progress import Cancelled, quiet
 from dataset.schema import settings
 
 HANDOUT = "handout"
@@ -122,7 +122,7 @@ class Store:
             while not self._take_turn(connection):
                 if time.monotonic() > deadline:
                     raise StoreBusy(
-                        "Other work, such as an import, is writing to the project; try again after it."
+                        "Other work, such as an import, is writing to the project; this has to wait."
                     )
                 heed("Waiting for other work on the project")
                 waited = True
@@ -148,24 +148,22 @@ class Store:
             connection.execute(delete(settings).where(settings.c.key == key))
             connection.execute(insert(settings).values(key=key, value=value))
 
-    def compact(self) -> None:
-        """Rewrite the store, so that nothing of deleted rows is left in its files. That cannot be cancelled."""
+    def compact(self) -> bool:
+        """Rewrite the store, so that nothing of deleted rows is left in its files. The old pages stay while a
+        reader, such as a long export, has a snapshot of them. Only that wait can be given up, and then it is False."""
         with watched_by(quiet), self.write_at_once() as connection:
             if self.on_server:
                 connection.exec_driver_sql("ANALYZE")  # its statistics hold samples of rows until then
                 connection.exec_driver_sql("VACUUM FULL")
-                return
+                return True
             connection.exec_driver_sql("VACUUM")
-        with self.write_at_once() as connection:
-            deadline = time.monotonic() + PATIENCE
-            # The old pages stay while a reader, such as a long export, has a snapshot of them.
-            while _briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")[0].busy:
-                if time.monotonic() > deadline:
-                    raise StoreBusy(
-                        f"Another program keeps reading the store in {self.folder}, so what was erased is still "
-                        "in its files; close that program and every Ocubox window, and it goes."
-                    )
+        deadline = time.monotonic() + PATIENCE
+        with suppress(Cancelled), self.write_at_once() as connection:
+            while time.monotonic() < deadline:
+                if not _briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")[0].busy:
+                    return True
                 heed("Waiting for another program to stop reading the project")
+        return False
 
     def close(self) -> None:
         self.engine.dispose()

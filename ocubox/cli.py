@@ -12,6 +12,7 @@ import click
 
 from dataset.errors import OcuboxError, file_failure, lacks_library
 from ocubox import commands
+from ocubox.terminal import progress_bar
 
 
 class _Commands(click.Group):
@@ -32,7 +33,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with progress_bar():  # for a wait that the command itself does not report
+                return super().invoke(ctx)
         except OcuboxError as error:
             raise click.ClickException(str(error)) from error
         except ImportError as error:

@@ -25,6 +25,8 @@ author_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+_TIME_ALONE = "{desc} [{elapsed}]"
+
 
 class _Bar:
     """Shows a step once it has lasted a second. Until then not even tqdm is loaded."""
@@ -52,8 +54,10 @@ class _Bar:
                 mininterval=pause,
                 maxinterval=2 * pause,
                 unit="",
+                bar_format=None if done or total else _TIME_ALONE,
             )
         self._shown.total = total or None
+        self._shown.bar_format = None if done or total else _TIME_ALONE
         self._shown.update(done - self._shown.n)
 
     def close(self) -> None:

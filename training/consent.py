@@ -35,11 +35,11 @@ def withdraw(store: Store, erasure: Erasure, progress: Progress = quiet) -> list
         jobs.follow(run, progress)
         erase_copies(run)
     erase_traces(store, erasure.hashes)
-    forget(store, erasure, progress)
+    clean = forget(store, erasure, progress)
     names = ", ".join(run.name for run in runs)
     unknown = f"These runs cannot be read, and may hold them: {', '.join(unreadable)}."
     theirs = counted(len(erasure.image_ids), "image")
-    return [
+    lines = [
         f"Erased subject {erasure.subject} of {erasure.database}, with the records of {theirs}, "
         "from the store, its releases and its backups.",
         f"These runs in {store.runs} were trained on them, and list their images: {names}."
@@ -49,3 +49,10 @@ def withdraw(store: Store, erasure: Erasure, progress: Progress = quiet) -> list
         *([unknown] if unreadable else []),
         "Their image files, and exports and hand-outs made earlier, are yours to delete.",
     ]
+    if not clean:
+        remedy = (
+            f"But another program keeps reading the store in {store.folder}, so what was erased is still in its "
+            "files; close that program and every Ocubox window, and it goes."
+        )
+        raise OcuboxError("\n".join([lines[0], remedy, *lines[1:]]))
+    return lines

@@ -26,6 +26,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from dataset.boxes import REGIONS, Box, Mark, Region, Size
+from dataset.cancelling import heeded
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.markers import RUN_MODEL
@@ -130,7 +131,7 @@ class Run:
         with tempfile.TemporaryDirectory(prefix=".new-", dir=folder.parent) as hidden:
             draft = Path(hidden, "run")
             with replacing(draft / "manifest.jsonl") as aside, aside.open("w", encoding="utf-8") as manifest:
-                manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in samples)
+                manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in heeded(samples))
             _write_json(draft / "state.json", State(Status.QUEUED)._asdict())
             _write_settings(draft, time.time(), settings)
             shutil.move(draft, folder)
@@ -143,7 +144,7 @@ class Run:
     @cached_property
     def samples(self) -> list[Sample]:
         with (self.folder / "manifest.jsonl").open("rb") as manifest:
-            return [_sample_from_json(json.loads(line)) for line in manifest]
+            return [_sample_from_json(json.loads(line)) for line in heeded(manifest)]
 
     @property
     def rehearsals(self) -> list["Run"]:

@@ -57,7 +57,7 @@ class Advice(QWidget):
         self._elide()
         self.figures.setToolTip(tooltip(str(standing.estimate)) if standing and standing.estimate else "")
 
-        annotate, review = learning.waiting
+        annotate, review, _ = learning.waiting
         text = ""
         if self._other == "Annotate" and annotate:
             text = f"{counted(annotate, 'image')} waiting in Annotate (A)"

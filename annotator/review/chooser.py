@@ -14,6 +14,7 @@ from dataset import entries
 from dataset.boxes import Origin
 from dataset.databases import portable_path
 from dataset.entries import Selection
+from dataset.labels import IMPORTER
 from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from training.audit import disagreements
@@ -120,7 +121,8 @@ class Chooser(QWidget):
 
 def _details(store: Store, kind: str) -> Options:
     if kind == VOLUNTEER:
-        theirs = (Selection(states=LABEL_STATES, author=name) for name in entries.authors(store))
+        names = sorted(entries.authors(store), key=lambda name: name == IMPORTER)
+        theirs = (Selection(states=LABEL_STATES, author=name) for name in names)
         return [(str(one.author), one.author) for one in theirs if entries.some_ids(store, one, 1)]
     if kind == DISAGREEMENT:
         runs = [(f"With {run.name}", portable_path(store, run.folder)) for run in runs_with_models(store)]

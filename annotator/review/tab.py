@@ -214,13 +214,11 @@ class ReviewTab(QWidget):
             )
         if not workspace.databases:
             return "Add a folder of eye images first, with File > Add."
-        annotate, review = workspace.learning.waiting
+        annotate, review, flagged = workspace.learning.waiting
         if annotate:
             return f"No page is waiting. {counted(annotate, 'image')} to look at one by one in Annotate: press Enter."
         if review and not workspace.prefiller.enabled:
             return "No image has a proposal. Turn on Edit > Propose boxes in the background."
-        return (
-            "No page is waiting. The images that are left are in other databases, or cannot be read."
-            if review
-            else "Every image is done."
-        )
+        if review:
+            return "No page is waiting. The images that are left are in other databases, or cannot be read."
+        return "Only flagged images are left: see Flagged in Annotate." if flagged else "Every image is done."

@@ -2,16 +2,19 @@
 
 import errno
 import shutil
+import threading
 
 import pytest
 from sqlalchemy import event
 
 from dataset.databases import list_databases, update_database
 from dataset.markers import STORE_FILE
-from dataset.project import create_project
-from dataset.revisions import State
+from dataset.outbox import Outbox
+from dataset.project import create_project, open_project
+from dataset.revisions import State, Verdict
+from dataset.saver import Safety
 from tests.app.driving import settle
-from tests.support import entry_of, write_image
+from tests.support import entry_of, eye, write_image
 
 
 def test_images_come_back_by_themselves_with_their_drive(qtbot, app, store, images, tmp_path):
@@ -107,3 +110,26 @@ def test_a_missing_model_is_told_and_drawing_goes_on(qtbot, app, store):
     qtbot.waitUntil(lambda: "gone" in app.window.notifier.text, timeout=30_000)
     app.press("N")
     assert app.path == "b.png" and app.caption.startswith("To do: Drag")
+
+
+def test_a_project_opens_with_its_waiting_edits_while_another_writer_has_it(qtbot, window, store, images):
+    revision = images[0].revise([], "first", Verdict.CONFIRMED, eye())
+    with open_project(store.folder) as other, other.write():
+        with Outbox(store.folder) as outbox:
+            outbox.keep([revision])
+        before = window.workspace
+        window.open_project(store.folder)
+        qtbot.waitUntil(lambda: window.workspace is not before)
+        assert window.workspace.saver.histories([images[0].id])[images[0].id] == [revision]
+        assert window.workspace.saver.settle().safety == Safety.WAITING
+    qtbot.waitUntil(lambda: window.workspace.saver.status.safety == Safety.SAVED)
+    assert entry_of(window.workspace.store, images[0]).state == State.LABELLED
+
+
+def test_closing_does_not_wait_for_unseen_work_that_waits_for_another_writer(window, store):
+    began, own = threading.Event(), window.workspace.store
+    with open_project(store.folder) as other, other.write():
+        window.workspace.tasks.fetch("key", lambda: began.set() or own.set_setting("key", 1), lambda _: None)
+        began.wait()
+        assert window.close()
+        assert other.setting("key") is None

@@ -7,14 +7,17 @@ import dataset.store
 from dataset import entries
 from dataset.adding import add_folder
 from dataset.backups import back_up
+from dataset.cancelling import watched_by
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.forgetting import find_subject, forget
 from dataset.history import find_image
 from dataset.maintenance import remove_database
+from dataset.progress import Cancelled
 from dataset.releases import create_release, release_contents
 from dataset.restoring import restore
 from tests.support import add_images, eye, say, write_image
+from training.consent import withdraw
 
 LAYOUT = "{subject}_*.png"
 
@@ -52,6 +55,24 @@ def test_forgetting_waits_for_a_reader_who_keeps_the_old_pages(store, tmp_path, 
     assert not any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
 
 
+def test_giving_up_the_wait_for_a_reader_says_what_was_erased_and_what_is_left(store, tmp_path):
+    add_images(store, tmp_path / "eyes", ["withdrawn_1.png", "staying_1.png"], layout=LAYOUT)
+
+    def cancel_the_wait(step, *_):
+        if step.startswith("Waiting"):
+            raise Cancelled
+
+    with store.engine.connect() as reader, watched_by(cancel_the_wait):
+        reader.exec_driver_sql("BEGIN")
+        reader.exec_driver_sql("SELECT * FROM images").all()
+        with pytest.raises(
+            OcuboxError, match=r"(?s)Erased subject withdrawn.*still in its files.*No run was trained"
+        ):
+            withdraw(store, find_subject(store, "withdrawn"))
+    store.close()
+    assert not any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
+
+
 def test_forgetting_that_was_killed_before_the_rewrite_can_be_done_again(store, tmp_path, monkeypatch):
     add_images(store, tmp_path / "eyes", ["withdrawn_1.png", "staying_1.png"], layout=LAYOUT)
 
@@ -59,7 +80,7 @@ def test_forgetting_that_was_killed_before_the_rewrite_can_be_done_again(store, 
         return any(b"withdrawn" in file.read_bytes() for file in store.folder.glob("*.sqlite*"))
 
     with monkeypatch.context() as killed:
-        killed.setattr(store, "compact", lambda: None)
+        killed.setattr(store, "compact", lambda: True)
         forget(store, find_subject(store, "withdrawn"))
     assert traces()
     forget(store, find_subject(store, "withdrawn"))

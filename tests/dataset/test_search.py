@@ -17,6 +17,7 @@ PATHS = {
     BLOCK - 1: "Ana/100%.png",
     BLOCK: "Zebedee/left_1.png",
     BLOCK + 1: "bo/" + normalize("NFD", "눈.png"),
+    2 * BLOCK: "Émile/1.png",
     3 * BLOCK: "bo/ana.png",
     4 * BLOCK - 1: "left/1.png",
     5 * BLOCK + 7: "cy/leftX1.png",
@@ -48,6 +49,7 @@ def test_a_name_is_found_as_it_is_typed(any_store):
     assert found(any_store, "ANA") == [1, BLOCK - 1, 3 * BLOCK]
     assert found(any_store, "dee\\LEFT_") == [BLOCK]
     assert found(any_store, "눈") == [BLOCK + 1]
+    assert found(any_store, "émile/") == found(any_store, "ÉMILE") == [2 * BLOCK]
     assert found(any_store, "%") == [BLOCK - 1]
     assert found(any_store, "nobody") == []
 
@@ -57,7 +59,7 @@ def test_a_name_is_found_as_it_is_typed(any_store):
 def test_passing_over_blocks_loses_no_match(filled, data):
     path = data.draw(st.sampled_from(sorted(PATHS.values())))
     start = data.draw(st.integers(0, len(path) - 1))
-    text = path[start : start + data.draw(st.integers(1, 12))].swapcase()
+    text = path[start : start + data.draw(st.integers(1, 12))].encode().swapcase().decode()
     after, count = data.draw(st.sampled_from(sorted(PATHS))), data.draw(st.integers(1, 4))
     matching = [key for key, path in PATHS.items() if text.lower() in path.lower()]
     assert found(filled, text) == matching

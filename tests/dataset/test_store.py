@@ -49,9 +49,18 @@ def until(saver, safety):
 
 
 def test_the_migrations_build_todays_schema(any_store):
+    def is_as_declared(part, name, kind, reflected, other):
+        """A server's index for a filter lacks the database."""
+        declared = other if reflected else part
+        within = (
+            kind == "index" and declared is not None and declared.columns.keys()[1:] == ["database_id", "id"]
+        )
+        return not (within and any_store.on_server and other is not None)
+
     with any_store.read() as connection:
         tables = [schema.metadata] if any_store.on_server else [schema.metadata, schema.caches]
-        assert compare_metadata(MigrationContext.configure(connection), tables) == []
+        context = MigrationContext.configure(connection, opts={"include_object": is_as_declared})
+        assert compare_metadata(context, tables) == []
 
 
 def test_a_store_of_the_first_schema_is_upgraded_with_its_labels(any_store, tmp_path):

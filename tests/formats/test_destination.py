@@ -78,7 +78,7 @@ def test_an_export_is_of_one_moment_though_others_write_between_its_pages(
     labelled, images, tmp_path, monkeypatch, format
 ):
     dump(labelled, tmp_path / "before", format)
-    monkeypatch.setattr("dataset.entries._PAGE", 1)
+    monkeypatch.setattr("dataset.listing._PAGE", 1)
     export(
         labelled,
         tmp_path / "out",

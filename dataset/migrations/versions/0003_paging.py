@@ -9,29 +9,30 @@ down_revision = "0002"
 
 def upgrade() -> None:
     on_sqlite = op.get_bind().dialect.name == "sqlite"
-
-    def index(name: str, table: str, columns: list[str], only: str | None = None) -> None:
-        where = sa.text(only) if only else None
-        op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
-
-    true = "1" if on_sqlite else "true"
+    within = ["database_id", "id"] if on_sqlite else ["id"]
+    _index("images_by_origin", "images", ["origin", *within], "origin IS NOT NULL")
+    _index("revisions_blind", "revisions", ["position"], "blind = 1" if on_sqlite else "blind")
+    if not on_sqlite:
+        return
     for name, column, only in (
         ("images_by_state", "state", None),
         ("images_waiting", "waits", None),
-        ("images_drafted", "drafted", f"drafted = {true}"),
-        ("images_flagged", "flagged", f"flagged = {true}"),
+        ("images_drafted", "drafted", "drafted = 1"),
+        ("images_flagged", "flagged", "flagged = 1"),
         ("images_by_author", "author", "author IS NOT NULL"),
     ):
         op.drop_index(name, "images")
-        index(name, "images", [column, "database_id", "id"], only)
-    index("images_by_origin", "images", ["origin", "database_id", "id"], "origin IS NOT NULL")
-    index("revisions_blind", "revisions", ["position"], f"blind = {true}")
-    if on_sqlite:
-        op.drop_table("block_names")  # a cache, which fills again
-        op.create_table(
-            "block_names",
-            sa.Column("block", sa.Integer, primary_key=True),
-            sa.Column("outline", sa.LargeBinary, nullable=False),
-            sa.Column("names", sa.LargeBinary, nullable=False),
-            sa.Index("block_outlines", "block", "outline"),
-        )
+        _index(name, "images", [column, *within], only)
+    op.drop_table("block_names")  # a cache, which fills again
+    op.create_table(
+        "block_names",
+        sa.Column("block", sa.Integer, primary_key=True),
+        sa.Column("outline", sa.LargeBinary, nullable=False),
+        sa.Column("names", sa.LargeBinary, nullable=False),
+        sa.Index("block_outlines", "block", "outline"),
+    )
+
+
+def _index(name: str, table: str, columns: list[str], only: str | None) -> None:
+    where = sa.text(only) if only else None
+    op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
