@@ -1,5 +1,6 @@
 """Opening label files that anyone may have written, within limits."""
 
+import json
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -7,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-
+from dataset.cancelling import heed
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet
 from dataset.scan import HIDDEN
@@ -87,18 +87,25 @@ def read_text(file: Path | str, limit: int) -> str:
 
 
 def read_json(file: Path | str, limit: int) -> Any:
-    """orjson refuses nesting deeper than 1,024."""
+    """The hook lets the window and Cancel have their turn. orjson would keep Python's lock for seconds."""
+
+    def hook(members: dict[str, Any]) -> dict[str, Any]:
+        heed()
+        return members
+
     try:
-        return orjson.loads(read_text(file, limit))
-    except orjson.JSONDecodeError as error:
+        return json.loads(read_text(file, limit), object_hook=hook)
+    except json.JSONDecodeError as error:
         raise BadLabelFile(file, f"it is not valid JSON ({error.msg}, at line {error.lineno})") from None
+    except (RecursionError, ValueError):
+        raise BadLabelFile(file, "it is nested too deeply, or has a number of thousands of digits") from None
 
 
 def number(value: Any) -> float:
     """A finite number, from a number or its text, with a decimal point or comma."""
     try:
         found = float(value.replace(",", ".") if isinstance(value, str) else value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         found = math.nan
     if not -1e12 < found < 1e12:
         raise ValueError("a number is missing" if value in (None, "") else f"{value!r:.40} is not a number")

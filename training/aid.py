@@ -170,7 +170,7 @@ def trained_on(store: Store, database: Database) -> frozenset[str]:
 
 @lru_cache(maxsize=8)
 def _hashes(folder: Path, created: float) -> frozenset[str]:
-    return frozenset(sample.hash for sample in Run(folder).samples)
+    return frozenset(sample.hash for sample in Run(folder).read_samples())
 
 
 def _samples(database: Database, lessons: Iterable[Entry]) -> list[Sample]:

@@ -16,7 +16,7 @@ def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[Run], list[str]
     runs, unreadable = [], []
     for folder in sorted(file.parent for file in store.runs.glob("*/run.json")):
         try:
-            if any(sample.hash in erasure.hashes for sample in Run(folder).samples):
+            if any(sample.hash in erasure.hashes for sample in Run(folder).read_samples()):
                 runs.append(Run(folder))
         except (OcuboxError, OSError, ValueError):
             unreadable.append(folder.name)

@@ -9,6 +9,7 @@ from typing import Any
 
 from dataset import entries, splits
 from dataset.boxes import Mark, Region
+from dataset.bulk import no_collection
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
@@ -23,6 +24,7 @@ from training.runs import ACTIVE, find_run
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)", re.IGNORECASE)
 
 
+@no_collection()
 def prepare_run(
     store: Store,
     name: str,

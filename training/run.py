@@ -143,8 +143,11 @@ class Run:
 
     @cached_property
     def samples(self) -> list[Sample]:
+        return list(self.read_samples())
+
+    def read_samples(self) -> Iterator[Sample]:
         with (self.folder / "manifest.jsonl").open("rb") as manifest:
-            return [_sample_from_json(json.loads(line)) for line in heeded(manifest)]
+            yield from (_sample_from_json(json.loads(line)) for line in heeded(manifest))
 
     @property
     def rehearsals(self) -> list["Run"]:
