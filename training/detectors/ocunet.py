@@ -18,6 +18,7 @@ from training.detectors.geometry import centres, sides
 from training.feed import Feed, to_images
 from training.loop import train
 from training.ocunet import CELL, LAYERS, SPEC, Ocunet, load_ocunet
+from training.onnx_export import blend_onnx
 from training.run import Run
 from training.samples import Samples, spread
 
@@ -133,6 +134,8 @@ def fit(run: Run, progress: Progress) -> None:
             _fit(rehearsal, _named(rehearsal.name.replace("-", " ").capitalize(), progress), REHEARSE)
             rehearsal.checkpoint_path.unlink(missing_ok=True)
     _fit(run, progress, QUICK if run.settings.quick else RECIPE)
+    if run.rehearsals:
+        blend_onnx(run.model_path, (rehearsal.model_path for rehearsal in run.rehearsals))
 
 
 def _named(name: str, progress: Progress) -> Progress:
