@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -23,6 +23,11 @@ def watched_by(progress: Progress) -> Iterator[Progress]:
         yield progress
     finally:
         _watcher.reset(token)
+
+
+def unwatched() -> AbstractContextManager[Progress]:
+    """For steps that must not be parted."""
+    return watched_by(quiet)
 
 
 def heed(step: str = "") -> None:
@@ -50,4 +55,5 @@ def interruptible(driver: object) -> Iterator[None]:
         heed()  # sqlite3 drops what its handler raised
         raise KeyboardInterrupt from None
     finally:
-        driver.set_progress_handler(None, 0)
+        with suppress(sqlite3.ProgrammingError):  # SQLAlchemy closes a connection in which Ctrl+C has landed
+            driver.set_progress_handler(None, 0)

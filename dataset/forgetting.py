@@ -52,10 +52,9 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
         with Store(store.folder, sqlite_engine(file)) as copy:
             if erasure := _find(copy, subject, database):
                 return erasure
+    # One who is forgotten already can be again, in case that was killed before the store was rewritten.
     digests = Forgotten(store).digests
-    for known in list_databases(
-        store
-    ):  # forgotten already, but perhaps killed before the store was rewritten
+    for known in list_databases(store):
         if database in (None, known.name) and _subject_digest(known.id, subject) in digests:
             return Erasure(frozenset([known.id]), known.name, subject, frozenset(), frozenset())
     where = f"'{database}'" if database else "the project"

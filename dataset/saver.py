@@ -7,9 +7,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from dataset import labels
-from dataset.outbox import Outbox, waiting
+from dataset.outbox import Outbox, deliver, waiting
 from dataset.revisions import Revision
-from dataset.store import Store
+from dataset.store import Store, StoreError
 
 _RETRY_SECONDS = 0.5
 
@@ -36,6 +36,7 @@ class Saver:
         self._on_change = on_change
         self._changed = threading.Condition()
         self._pending = waiting(store.folder)  # which the store could not take when it was opened
+        self._adopted = bool(self._pending)
         self._outbox = Outbox(store.folder)
         self._closing = False
         self.status = SaveStatus(Safety.SAVING if self._pending else Safety.SAVED)
@@ -116,8 +117,11 @@ class Saver:
             labels.append(self._store, batch, patience=0)
         except Exception as error:
             return SaveStatus(self._keep(batch), str(error))  # makes sure, since it is all that they have
-        with suppress(OSError):  # to deliver an edit twice does no harm
+        with suppress(OSError, StoreError):  # to deliver an edit twice does no harm
             self._outbox.clear()
+            if self._adopted:
+                deliver(self._store, patience=0)  # it removes their files
+                self._adopted = False
         return SaveStatus(Safety.SAVED)
 
     def _keep(self, batch: list[Revision]) -> Safety:

@@ -24,9 +24,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from dataset.cancelling import heed, interruptible, watched_by
+from dataset.cancelling import heed, interruptible, unwatched
 from dataset.errors import OcuboxError
-from dataset.progress import Cancelled, quiet
+from dataset.progress import Cancelled
 from dataset.schema import settings
 
 HANDOUT = "handout"
@@ -122,7 +122,7 @@ class Store:
             while not self._take_turn(connection):
                 if time.monotonic() > deadline:
                     raise StoreBusy(
-                        "Other work, such as an import, is writing to the project; this has to wait."
+                        "Other work, such as an import, is writing to the project; let it finish."
                     )
                 heed("Waiting for other work on the project")
                 waited = True
@@ -151,7 +151,7 @@ class Store:
     def compact(self) -> bool:
         """Rewrite the store, so that nothing of deleted rows is left in its files. The old pages stay while a
         reader, such as a long export, has a snapshot of them. Only that wait can be given up, and then it is False."""
-        with watched_by(quiet), self.write_at_once() as connection:
+        with unwatched(), self.write_at_once() as connection:
             if self.on_server:
                 connection.exec_driver_sql("ANALYZE")  # its statistics hold samples of rows until then
                 connection.exec_driver_sql("VACUUM FULL")

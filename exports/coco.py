@@ -125,7 +125,7 @@ def _statement(image: dict[str, Any], split: str | None) -> Statement:
     if isinstance(image.get("database"), str) and image.get("path"):
         statement.database, statement.names = image["database"], (forward(image["path"]), name)
     if image.get("subject") not in (None, ""):
-        statement.subject = str(image["subject"])
+        statement.subject = str(image["subject"]).encode().decode()  # JSON can spell what no store takes
     if image.get("width") and image.get("height"):
         statement.size = round(number(image["width"])), round(number(image["height"]))
     if image.get("score") is not None:

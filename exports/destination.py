@@ -17,6 +17,7 @@ from typing import NamedTuple
 import xxhash
 from filelock import FileLock, Timeout
 
+from dataset.cancelling import heed, unwatched
 from dataset.errors import OcuboxError
 from dataset.files import sync_files, sync_folder
 from dataset.markers import EXPORT_FILE
@@ -39,7 +40,8 @@ def publish(out: Path, files: Files, manifest: NewManifest, image_roots: Sequenc
     if out.exists() and not out.is_dir():
         raise OcuboxError(f"{out} is a file, and an export is a folder; choose another name.")
     with _workshop(out) as workshop:
-        _finish_swap(out)
+        with unwatched():
+            _finish_swap(out)
         own = _own_files(out)
         swap = workshop / "swap"
         new = swap / "new"
@@ -57,8 +59,10 @@ def publish(out: Path, files: Files, manifest: NewManifest, image_roots: Sequenc
         for top in tops:
             (swap / "leaving" / top).touch()
         sync_files(swap, [f"leaving/{top}" for top in tops])
-        swap.rename(out / SWAP)
-        _finish_swap(out)
+        heed()
+        with unwatched():
+            swap.rename(out / SWAP)
+            _finish_swap(out)
         return Published(own is not None, others)
 
 

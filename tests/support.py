@@ -8,6 +8,7 @@ from dataset import entries, labels
 from dataset.adding import add_folder
 from dataset.boxes import REGIONS, Box, Mark, Origin, Region
 from dataset.images import encode_image
+from dataset.progress import Cancelled
 from dataset.revisions import Verdict
 
 
@@ -42,3 +43,13 @@ def say(store, image, marks=(), verdict=Verdict.CONFIRMED, author="first", regio
 
 def entry_of(store, image):
     return entries.fetch(store, [image.id])[image.id]
+
+
+def cancel_after(looks):
+    left = iter(range(looks))
+
+    def progress(*_):
+        if next(left, None) is None:
+            raise Cancelled
+
+    return progress

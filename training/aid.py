@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from dataset import entries
+from dataset.cancelling import unwatched
 from dataset.databases import portable_path, update_database
 from dataset.errors import OcuboxError, require_extra
 from dataset.records import Database, Entry, Split
@@ -79,7 +80,7 @@ def begin(store: Store, database: Database) -> Run:
     with changing(store, database) as learning:  # also if it is refused, so that the app does not try at once
         learning["taught"] = entries.count(store, labelled(database, OWN_WORK))
     taught, rehearsals = choose_lessons(store, database, trained_on(store, database))
-    with changing(store, database) as learning:
+    with unwatched(), changing(store, database) as learning:
         folder = new_run_folder(store, suggest_name(store, f"learn-{database.name}"))
         settings = Settings(MODEL, database.regions, quick=True)
         run = create_run(folder, settings, _samples(database, taught))
@@ -123,7 +124,8 @@ def conclude(store: Store, database: Database, run: Run, threads: int | None = 1
             if outcome.better:
                 learning.setdefault("earlier", []).append(database.model)
                 update_database(store, database, model=portable_path(store, run.folder))
-    calibrate(store, current(store, database), threads)
+    with unwatched():  # a model that has taken over must have its margins
+        calibrate(store, current(store, database), threads)
     return outcome
 
 

@@ -4,11 +4,18 @@ from dataset.errors import OcuboxError
 from dataset.forgetting import Erasure, forget
 from dataset.progress import Progress, quiet
 from dataset.store import Store
-from dataset.words import counted
+from dataset.words import counted, spellings
 from training import jobs
-from training.run import Run, Status
+from training.run import Run, Sample, Status
 from training.runs import ACTIVE
 from training.traces import erase_copies, erase_traces
+
+
+def _shows(sample: Sample, erasure: Erasure) -> bool:
+    """Of a subject who was forgotten before, only the name is left to go by."""
+    if erasure.hashes:
+        return sample.hash in erasure.hashes
+    return sample.database == erasure.database and sample.subject in spellings(erasure.subject)
 
 
 def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[Run], list[str]]:
@@ -16,7 +23,7 @@ def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[Run], list[str]
     runs, unreadable = [], []
     for folder in sorted(file.parent for file in store.runs.glob("*/run.json")):
         try:
-            if any(sample.hash in erasure.hashes for sample in Run(folder).read_samples()):
+            if any(_shows(sample, erasure) for sample in Run(folder).read_samples()):
                 runs.append(Run(folder))
         except (OcuboxError, OSError, ValueError):
             unreadable.append(folder.name)

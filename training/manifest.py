@@ -45,8 +45,7 @@ def prepare_run(
         found = tracked(entries.iterate(store, labelled), progress, "Reading labels", total, 5000)
         samples = build_samples(chosen, found, settings.regions, hashes_in_test(store))
         samples = with_masks(store, settings, samples, progress)
-        check_run(settings, samples)
-    run = create_run(folder, settings, samples)
+        run = create_run(folder, settings, samples)
     for line in news:
         run.log(line)
         tell(line)

@@ -7,7 +7,7 @@ history.jsonl        loss and validation IoU, one line for each validation
 environment.json     versions, hardware and the recipe that the settings came to
 log.txt
 checkpoint.safetensors   where to resume from, removed at the end
-model.onnx           the best weights on validation
+model.onnx           the best weights on validation, blended with any rehearsals' weights
 rehearsal-N/         only in a labelling aid with few labels: short runs without some of them, which train first
 """
 

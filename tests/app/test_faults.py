@@ -9,7 +9,7 @@ from sqlalchemy import event
 
 from dataset.databases import list_databases, update_database
 from dataset.markers import STORE_FILE
-from dataset.outbox import Outbox
+from dataset.outbox import Outbox, waiting
 from dataset.project import create_project, open_project
 from dataset.revisions import State, Verdict
 from dataset.saver import Safety
@@ -124,6 +124,7 @@ def test_a_project_opens_with_its_waiting_edits_while_another_writer_has_it(qtbo
         assert window.workspace.saver.settle().safety == Safety.WAITING
     qtbot.waitUntil(lambda: window.workspace.saver.status.safety == Safety.SAVED)
     assert entry_of(window.workspace.store, images[0]).state == State.LABELLED
+    assert not waiting(store.folder)
 
 
 def test_closing_does_not_wait_for_unseen_work_that_waits_for_another_writer(window, store):

@@ -8,18 +8,9 @@ from dataset.batching import batches
 from dataset.cancelling import heeded, watched_by
 from dataset.progress import Cancelled
 from dataset.project import open_project
+from tests.support import cancel_after
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
-
-
-def cancel_after(looks):
-    left = iter(range(looks))
-
-    def progress(*_):
-        if next(left, None) is None:
-            raise Cancelled
-
-    return progress
 
 
 @pytest.mark.parametrize("through", [batches, heeded])
@@ -46,6 +37,15 @@ def test_ctrl_c_in_a_long_statement_is_no_failure_of_the_store(store):
 
     with pytest.raises(KeyboardInterrupt), watched_by(press), store.read() as connection:
         connection.exec_driver_sql(ENDLESS)
+
+
+def test_ctrl_c_among_the_rows_of_a_statement_is_no_failure_either(store):
+    class Pressed:
+        def __conform__(self, protocol):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), watched_by(cancel_after(9)), store.read() as connection:
+        connection.exec_driver_sql("SELECT ?", (Pressed(),))
 
 
 def test_a_backup_within_other_work_is_stopped_and_leaves_no_file(store):

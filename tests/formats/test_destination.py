@@ -4,18 +4,21 @@ import errno
 import os
 import shutil
 import sys
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from dataset import files
+from dataset.cancelling import watched_by
 from dataset.errors import OcuboxError
 from dataset.markers import EXPORT_FILE
 from dataset.progress import Cancelled
 from exports.exporting import export
 from exports.options import ExportOptions
 from tests.formats.support import dump, load, tree, write
-from tests.support import add_images, eye, say
+from tests.support import add_images, cancel_after, eye, say
 
 
 @pytest.fixture
@@ -56,6 +59,22 @@ def test_source_images_are_never_written_among(store, tmp_path, out):
     with pytest.raises(OcuboxError, match="images"):
         dump(store, tmp_path / out, "yolo", images=True)
     assert tree(tmp_path / "set") == before
+
+
+def test_an_export_that_is_cancelled_at_any_chance_leaves_the_earlier_one(labelled, tmp_path):
+    dump(labelled, tmp_path / "to/out", "yolo")
+    write(tmp_path / "to/out/labels/train.cache", "a trainer's")
+    before = tree(tmp_path / "to")
+    for chances in count():
+        with suppress(Cancelled), watched_by(cancel_after(chances)) as progress:
+            export(labelled, tmp_path / "to/out", ExportOptions("csv"), progress)
+            break
+        assert tree(tmp_path / "to") == before
+    assert chances > 3 and sorted(tree(tmp_path / "to/out")) == [
+        "boxes.csv",
+        "labels/train.cache",
+        EXPORT_FILE,
+    ]
 
 
 @pytest.mark.parametrize(

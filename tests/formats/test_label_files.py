@@ -77,6 +77,11 @@ REFUSED = {
         "thousands of digits",
     ),
     "a vast number": ("x.json", coco().replace('"bbox": [', '"bbox": [' + "9" * 400), "is not a number"),
+    "half a character": (
+        "x.json",
+        coco(images=[{"id": 0, "file_name": "a.jpg", "subject": "?"}]).replace("?", "\\ud800"),
+        "surrogates not allowed",
+    ),
     "no file name": ("x.json", coco(images=[{"id": 0, "file_name": None}]), "image 0 has no file_name"),
     "a stray annotation": ("x.json", coco(images=[]), "not among its images"),
     "cut-off XML": ("a.xml", voc(IRIS)[:-5], "not well-formed"),

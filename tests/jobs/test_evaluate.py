@@ -164,6 +164,7 @@ def test_forgetting_a_train_subject_stops_their_run_and_erases_its_copies(store,
     run = prepare_run(store, "waiting", Settings())
     copy = write_image(run.folder / "ultralytics" / "data" / "images" / "0.jpg")
     assert "waiting had not finished" in ocubox("forget", store.folder, "a", "--yes").stdout
+    assert "were trained on them" in ocubox("forget", store.folder, "a", "--yes").stdout
     assert run.state().status == Status.CANCELLED and not copy.exists()
 
 

@@ -135,7 +135,10 @@ def fit(run: Run, progress: Progress) -> None:
             rehearsal.checkpoint_path.unlink(missing_ok=True)
     _fit(run, progress, QUICK if run.settings.quick else RECIPE)
     if run.rehearsals:
-        blend_onnx(run.model_path, (rehearsal.model_path for rehearsal in run.rehearsals))
+        alike = (
+            each for each in run.rehearsals if each.environment().get("starts") == run.environment()["starts"]
+        )
+        blend_onnx(run.model_path, (rehearsal.model_path for rehearsal in alike))
 
 
 def _named(name: str, progress: Progress) -> Progress:
@@ -152,6 +155,7 @@ def _fit(run: Run, progress: Progress, recipe: Recipe) -> None:
         network = load_ocunet()
         starts = _best_starts(network, samples, spec)
         run.log(f"Starting from the bundled layers {' and '.join(starts)}.")
+        run.note_environment(starts=starts)
         network.keep_layers(*starts)
         return TunedOcunet(spec, network)
 
