@@ -47,6 +47,8 @@ class Selection:
     """Leaves out what others hold. With `to_do` it takes in the images that ask this person's opinion."""
     drafted: bool | None = None
     flagged: bool | None = None
+    asking: bool | None = None
+    """For a second opinion."""
     readable: bool | None = None
     splits: tuple[str, ...] = ()
     search: str = ""
@@ -66,6 +68,7 @@ class Selection:
         yes_or_no = (
             (c.drafted, self.drafted),
             (c.flagged, self.flagged),
+            (c.wants_opinion, self.asking),
             (c.problem.is_(None), self.readable),
             (c.model.is_not(None), self.proposed),
         )
@@ -95,6 +98,7 @@ class Selection:
         for wanted, test in (
             (self.drafted, c.drafted),
             (self.flagged, c.flagged),
+            (self.asking, c.wants_opinion),
             (self.origins, c.origin.in_(self.origins)),
             (self.author, c.author == self.author),
             (self.to_do, c.waits),
@@ -149,8 +153,8 @@ def count(store: Store, selection: Selection = EVERYTHING) -> int:
         return connection.scalar(select(func.count()).select_from(images).where(selection.condition())) or 0
 
 
-def some_ids(store: Store, selection: Selection, most: int) -> Sequence[int]:
-    """In no order. Among a million images, this tells far sooner than `count` whether there are enough."""
+def some_ids(store: Store, selection: Selection, most: int | None = None) -> Sequence[int]:
+    """In no order. Among a million images, this is far quicker than `count` where a few are enough, or all there is."""
     with store.read() as connection:
         return connection.scalars(select(images.c.id).where(steered(store, selection)).limit(most)).all()
 

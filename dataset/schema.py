@@ -98,6 +98,7 @@ images = Table(
     # The migrations narrow them on a server too. To say so here would load its dialect at every start.
     Index("images_drafted", "drafted", "database_id", "id", sqlite_where=text("drafted = 1")),
     Index("images_flagged", "flagged", "database_id", "id", sqlite_where=text("flagged = 1")),
+    Index("images_asking", "wants_opinion", "database_id", "id", sqlite_where=text("wants_opinion = 1")),
     Index("images_unreadable", "id", sqlite_where=text("problem IS NOT NULL")),
     Index("images_by_author", "author", "database_id", "id", sqlite_where=text("author IS NOT NULL")),
     Index("images_by_origin", "origin", "database_id", "id", sqlite_where=text("origin IS NOT NULL")),

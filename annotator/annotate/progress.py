@@ -51,8 +51,9 @@ class ProgressLine(QWidget):
         workspace.images_arrived.connect(self._count_soon)
 
     def show_scope(self, scope: Scope) -> None:
-        self._scope = scope
-        self._timer.start(_PAUSE)
+        before, self._scope = self._scope, scope
+        if scope.databases != before.databases:
+            self._timer.start(_PAUSE)
 
     def showEvent(self, event: object) -> None:
         self._timer.start(_PAUSE)
@@ -68,13 +69,13 @@ class ProgressLine(QWidget):
     def _count(self) -> None:
         store, readable = self._workspace.store, Selection(self._scope.databases, readable=True)
         opinions = replace(
-            readable, states=DONE_STATES, to_do=True, volunteer=self._scope.author, drafted=False
+            readable, states=DONE_STATES, to_do=True, volunteer=self._scope.author, drafted=False, asking=True
         )
 
         def count() -> tuple[Counts, float]:
             began = time.monotonic()
             counts = _counts(entries.tally(store, readable, "database_id", "state", "drafted", "flagged"))
-            asked = entries.count(store, opinions)
+            asked = len(entries.some_ids(store, opinions))
             counts = counts._replace(done=counts.done - asked, left=counts.left + asked)
             return counts, time.monotonic() - began
 

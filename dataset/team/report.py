@@ -59,6 +59,6 @@ def report_on_team(store: Store, databases: Sequence[Database]) -> TeamReport:
         return TeamReport(
             list_volunteers(store, databases),
             *compare_opinions(store, databases),
-            entries.tally(store, entries.Selection(ids), "wants_opinion")[True,],
+            entries.count(store, entries.Selection(ids, asking=True)),
             entries.count(store, entries.Selection(ids, IN_CONFLICT.states)),
         )

@@ -12,7 +12,7 @@ from dataset.databases import create_database
 from dataset.entries import Selection
 from dataset.project import create_project
 from dataset.recent import latest_labels
-from dataset.revisions import LABEL_STATES, OPEN_STATES
+from dataset.revisions import DONE_STATES, LABEL_STATES, OPEN_STATES
 from dataset.schema import images, revisions
 from dataset.store import execute_many
 
@@ -85,6 +85,12 @@ def test_a_page_reads_no_further_than_its_own_images(stores, name, databases):
 def test_the_latest_labels_are_found_without_reading_the_rest(stores, origin, blind):
     selection = replace(AUDIT, databases=(3,) if origin == "drawn" else (), origins=(origin,))
     assert_level(stores, lambda store: latest_labels(store, selection, 20, blind))
+
+
+@pytest.mark.parametrize("databases", [(), (3,)])
+def test_the_opinions_that_wait_are_counted_without_reading_the_rest(stores, databases):
+    asked = Selection(databases, DONE_STATES, True, "first", drafted=False, asking=True, readable=True)
+    assert_level(stores, lambda store: entries.some_ids(store, asked))
 
 
 def test_the_authors_are_found_without_reading_their_images(stores):

@@ -71,6 +71,7 @@ def test_a_store_of_the_first_schema_is_upgraded_with_its_labels(any_store, tmp_
         for back in (
             *([] if any_store.on_server else local),
             "DROP INDEX images_by_origin",
+            "DROP INDEX images_asking",
             "DROP INDEX revisions_blind",
             "CREATE INDEX images_by_confidence ON images (state, confidence)",
             "UPDATE alembic_version SET version_num = '0001'",

@@ -9,9 +9,10 @@ down_revision = "0002"
 
 def upgrade() -> None:
     on_sqlite = op.get_bind().dialect.name == "sqlite"
-    within = ["database_id", "id"] if on_sqlite else ["id"]
+    within, is_true = (["database_id", "id"], " = 1") if on_sqlite else (["id"], "")
     _index("images_by_origin", "images", ["origin", *within], "origin IS NOT NULL")
-    _index("revisions_blind", "revisions", ["position"], "blind = 1" if on_sqlite else "blind")
+    _index("images_asking", "images", ["wants_opinion", *within], f"wants_opinion{is_true}")
+    _index("revisions_blind", "revisions", ["position"], f"blind{is_true}")
     if not on_sqlite:
         return
     for name, column, only in (
