@@ -26,6 +26,7 @@ from benchmarks.data import LAYOUT, first_half, labels_of, make_images
 from benchmarks.interaction_app import idle, wait
 from benchmarks.learning import ocubox
 from benchmarks.volunteer import SCREEN
+from dataset.bulk import collect_seldom
 from dataset.cancelling import watched_by
 from dataset.project import create_project
 
@@ -36,6 +37,7 @@ def longest_gap(times: list[float]) -> float:
 
 class Lead:
     def __init__(self, project: Path) -> None:
+        collect_seldom()  # as the `ocubox` command does
         self.window = launch.start(project)
         self.window.resize(*SCREEN)
         self.workspace = self.window.workspace

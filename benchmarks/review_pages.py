@@ -25,6 +25,7 @@ from benchmarks.data import first_half, make_images
 from benchmarks.interaction_app import choose, idle, wait
 from benchmarks.learning import ocubox
 from benchmarks.volunteer import SCREEN
+from dataset.bulk import collect_seldom
 
 PAGES = 20
 LOOK = 1500
@@ -32,6 +33,7 @@ LOOK = 1500
 
 
 def measure(project: Path) -> dict[str, list[float]]:
+    collect_seldom()  # as the `ocubox` command does
     window = launch.start(project)
     window.resize(*SCREEN)
     wait(lambda: window.view)

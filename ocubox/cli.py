@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from dataset.bulk import collect_seldom
 from dataset.errors import OcuboxError, file_failure, lacks_library
 from ocubox import commands
 from ocubox.terminal import progress_bar
@@ -60,7 +61,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # loading libraries makes many objects and little garbage
-    atexit.register(gc.freeze)  # and at the end, looking for garbage only delays the prompt
+    collect_seldom()
+    atexit.register(gc.freeze)  # at the end, looking for garbage only delays the prompt
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     cli(prog_name="ocubox")
