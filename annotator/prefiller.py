@@ -1,6 +1,7 @@
 """Proposing boxes in the background: first where a person is about to look, then everywhere else."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import takewhile
@@ -14,6 +15,7 @@ from dataset.store import Store
 from prefill import fill
 
 _BATCH = 48
+_GIVING_WAY = 0.15  # seconds
 
 
 class Prefiller:
@@ -34,7 +36,7 @@ class Prefiller:
         self._reached: dict[int, int] = {}  # the last image that was tried in each database
         self._finished: set[int] = set()
         self._broken: set[int] = set()
-        self._turn = 0
+        self._turn, self._idle_until = 0, 0.0
         self._restart = self._closing = self._held = self._woken = False
         self.enabled = self.busy = False
         self._thread = threading.Thread(target=self._work, name="prefiller", daemon=True)
@@ -57,6 +59,10 @@ class Prefiller:
         if held != self._held:
             self._held = held
             self._resume()
+
+    def give_way(self) -> None:
+        """Leave both cores, for a moment, to something that a person is waiting for."""
+        self._idle_until = time.monotonic() + _GIVING_WAY
 
     def expects(self, image: Image) -> bool:
         """A proposal for it may still come."""
@@ -139,6 +145,7 @@ class Prefiller:
         def go_ahead(image: Image) -> bool:
             if self._urgent or self._closing or not self.enabled:
                 return False
+            time.sleep(max(0, self._idle_until - time.monotonic()))
             done.append(image.id)
             return True
 

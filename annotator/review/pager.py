@@ -149,6 +149,8 @@ class Pager(QObject):
         def make() -> Page:
             return Page(self._tiles(source.take(self._workspace.store, after, skip)), edition)
 
+        if not at_end:
+            self._workspace.prefiller.give_way()
         self._workspace.tasks.fetch((self, "page"), make, self._arrived, self._failed)
 
     def _arrived(self, page: Page) -> None:
