@@ -80,7 +80,7 @@ class ReviewTab(QWidget):
         self.close_up.warned.connect(workspace.notifier.inform)
         self.close_up.changed.connect(self._hints.refresh)
         workspace.stepped.connect(self._follow)
-        workspace.learning.changed.connect(lambda: self._ended and self._refresh())
+        workspace.learning.changed.connect(self._refresh_ending)
         workspace.learning.proposals_changed.connect(self.pager.proposals_changed)
         workspace.databases_changed.connect(self._databases_changed)
         for signal in (workspace.labels_changed, workspace.proposed, workspace.images_arrived):
@@ -191,6 +191,10 @@ class ReviewTab(QWidget):
         if self._workspace.databases:
             chosen = next(iter(self.chooser.databases), self._workspace.learning.latest)
             LearningDialog(self._workspace, self, chosen).open()
+
+    def _refresh_ending(self) -> None:
+        if self._ended:
+            self._refresh()
 
     def _refresh(self) -> None:
         audits, pulled = self.chooser.audits, self.close_up.sheet
