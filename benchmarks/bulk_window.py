@@ -10,7 +10,6 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -23,16 +22,12 @@ from annotator import launch
 from annotator.parts.form import Form
 from annotator.tasks import Tasks
 from benchmarks.data import LAYOUT, first_half, labels_of, make_images
-from benchmarks.interaction_app import idle, wait
+from benchmarks.interaction_app import idle, longest_gap, wait
 from benchmarks.learning import ocubox
 from benchmarks.volunteer import SCREEN
 from dataset.bulk import collect_seldom
 from dataset.cancelling import watched_by
 from dataset.project import create_project
-
-
-def longest_gap(times: list[float]) -> float:
-    return max((b - a for a, b in pairwise(times)), default=0)
 
 
 class Lead:

@@ -63,6 +63,10 @@ def wait(done: Callable[[], object], every: int = 2, seconds: float = 60) -> Non
         idle(every)
 
 
+def longest_gap(times: list[float]) -> float:
+    return max((b - a for a, b in pairwise(times)), default=0)
+
+
 def until_image(action: Callable[[], object]) -> float:
     began = time.time()
     action()
@@ -74,7 +78,7 @@ def add(window, folder: str) -> dict:
     seconds = until_image(partial(window.add_folder, Path(folder)))
     beats = []
     wait(lambda: beats.append(time.time()) or not window.workspace.tasks.running, 10, 3600)
-    return {"seconds": seconds, "stall": max((b - a for a, b in pairwise(beats)), default=0)}
+    return {"seconds": seconds, "stall": longest_gap(beats)}
 
 
 def confirm(window, *names: str) -> dict:

@@ -41,6 +41,7 @@ class _Bar:
         if step != self._step:
             self.close()
             self._step, self._due = step, time.monotonic() + 1
+        layout = None if done or total else _TIME_ALONE
         if self._shown is None:
             if time.monotonic() < self._due:
                 return
@@ -54,10 +55,10 @@ class _Bar:
                 mininterval=pause,
                 maxinterval=2 * pause,
                 unit="",
-                bar_format=None if done or total else _TIME_ALONE,
+                bar_format=layout,
             )
         self._shown.total = total or None
-        self._shown.bar_format = None if done or total else _TIME_ALONE
+        self._shown.bar_format = layout
         self._shown.update(done - self._shown.n)
 
     def close(self) -> None:
