@@ -5,14 +5,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, exists, false, func, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    and_,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
 
 from dataset import codec, search
 from dataset.labels import UPDATE_IMAGE
 from dataset.listing import AMONG_IDS, pages, rows_by_id
 from dataset.records import Entry, Image, Proposal
 from dataset.revisions import State
-from dataset.schema import databases, holds, images
+from dataset.schema import databases, holds, images, kinds
 from dataset.store import Store, execute_many
 
 LABEL_COLUMNS = (*Image._fields, "state", "marks", "regions")
@@ -61,7 +73,20 @@ class Selection:
     """It has no proposal, or one from a model other than this."""
 
     def condition(self) -> ColumnElement[bool]:
-        c = images.c
+        tests: list[ColumnElement[bool]] = []
+        if self.volunteer is not None:  # first, since it needs only the id, which is in every index
+            tests.append(~exists().where(holds.c.image_id == images.c.id, self.held_by_others()))
+        tests.append(self.of_kind(images))
+        if self.search:
+            tests.append(search.matches(self.search))
+        return and_(*tests)
+
+    def held_by_others(self) -> ColumnElement[bool]:
+        return and_(holds.c.holder != self.volunteer, HELD)
+
+    def of_kind(self, table: FromClause) -> ColumnElement[bool]:
+        """All but the holds and the search, as a condition on `images` or on `kinds`."""
+        c = table.c
         tests: list[ColumnElement[bool]] = []
         among = ((c.database_id, self.databases), (c.state, self.states), (c.split, self.splits))
         tests += [column.in_(values) for column, values in (*among, (c.origin, self.origins)) if values]
@@ -76,10 +101,6 @@ class Selection:
         if self.to_do:
             asked = c.author != self.volunteer if self.volunteer is not None else false()
             tests += [c.waits, or_(~c.wants_opinion, asked)]
-        if self.volunteer is not None:
-            tests.append(~exists().where(holds.c.image_id == c.id, holds.c.holder != self.volunteer, HELD))
-        if self.search:
-            tests.append(search.matches(self.search))
         if self.author is not None:
             tests.append(c.author == self.author)
         if self.not_proposed_by is not None:
@@ -141,7 +162,11 @@ def steered(store: Store, selection: Selection) -> ColumnElement[bool]:
     """SQLite does not know which test is the rare one, so all but that one are put where it sees no index for them."""
     if store.on_server:
         return selection.condition()
-    return and_(selection.indexed(), case((selection.condition(), true())))
+    return and_(selection.indexed(), _unindexed(selection.condition()))
+
+
+def _unindexed(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    return case((condition, true()))
 
 
 def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
@@ -149,12 +174,11 @@ def fetch(store: Store, image_ids: Iterable[int]) -> dict[int, Entry]:
 
 
 def count(store: Store, selection: Selection = EVERYTHING) -> int:
-    with store.read() as connection:
-        return connection.scalar(select(func.count()).select_from(images).where(selection.condition())) or 0
+    return tally(store, selection).total()
 
 
 def some_ids(store: Store, selection: Selection, most: int | None = None) -> Sequence[int]:
-    """In no order. Among a million images, this is far quicker than `count` where a few are enough, or all there is."""
+    """In no order. It reads no further than `most`, which `count` does on a server, or past others' holds."""
     with store.read() as connection:
         return connection.scalars(select(images.c.id).where(steered(store, selection)).limit(most)).all()
 
@@ -169,11 +193,23 @@ def authors(store: Store) -> list[str]:
 
 
 def tally(store: Store, selection: Selection, *columns: str) -> Counter[tuple[Any, ...]]:
-    """How many selected images have each combination of values in these columns of `schema.images`."""
-    keys = [images.c[name] for name in columns]
+    """How many selected images have each combination of values in these columns of `schema.images`. SQLite reads
+    no image for it, unless there is a search or a column that `schema.kinds` lacks, or others hold the image."""
     with store.read() as connection:
-        rows = connection.execute(select(func.count(), *keys).where(selection.condition()).group_by(*keys))
-        return Counter({tuple(values): total for total, *values in rows})
+
+        def grouped(table: FromClause, total: ColumnElement[int], *tests: ColumnElement[bool]) -> Counter:
+            keys = [table.c[name] for name in columns]
+            rows = connection.execute(select(total, *keys).select_from(table).where(*tests).group_by(*keys))
+            return Counter({tuple(values): count for count, *values in rows if count})
+
+        kept = kinds.kept
+        if store.on_server or selection.search or any(name not in kept.c for name in columns):
+            return grouped(images, func.count(), selection.condition())
+        counts = grouped(kept, func.sum(kept.c.total), selection.of_kind(kept))
+        if selection.volunteer is not None:
+            held = images.c.id.in_(select(holds.c.image_id).where(selection.held_by_others()))
+            counts -= grouped(images, func.count(), held, _unindexed(selection.of_kind(images)))
+        return counts
 
 
 def save_proposals(store: Store, proposals: Iterable[tuple[int, Proposal]]) -> None:

@@ -21,8 +21,11 @@ _IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
 _HISTORIES = select(revisions).where(revisions.c.image_id.in_(_IDS)).order_by(revisions.c.position)
 _FACTS = select(images.c.id, images.c.hash, databases.c.regions).join(databases).where(images.c.id.in_(_IDS))
 _INSERT = insert(revisions)
-UPDATE_IMAGE = update(images).where(images.c.id == bindparam("image_id"))
-"""Sets the columns that its parameters name, on the image that `image_id` names."""
+UPDATE_IMAGE = (
+    update(images).where(images.c.id == bindparam("image_id")).prefix_with("OR FAIL", dialect="sqlite")
+)
+"""Sets the columns that its parameters name, on the image that `image_id` names. A failure ends the whole transaction,
+so SQLite is spared a journal for each row, which would double the time."""
 
 
 def histories(store: Store, image_ids: Iterable[int]) -> dict[int, list[Revision]]:

@@ -1,5 +1,7 @@
 """The store's tables as they are today. Every change here needs a migration."""
 
+from typing import Any, NamedTuple
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -8,14 +10,19 @@ from sqlalchemy import (
     DateTime,
     Double,
     ForeignKey,
+    FromClause,
     Index,
     Integer,
+    Label,
     LargeBinary,
     MetaData,
+    Subquery,
     Table,
     Text,
     UniqueConstraint,
     false,
+    literal_column,
+    select,
     text,
     true,
 )
@@ -102,7 +109,9 @@ images = Table(
     Index("images_unreadable", "id", sqlite_where=text("problem IS NOT NULL")),
     Index("images_by_author", "author", "database_id", "id", sqlite_where=text("author IS NOT NULL")),
     Index("images_by_origin", "origin", "database_id", "id", sqlite_where=text("origin IS NOT NULL")),
-    Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem"),
+    Index("images_to_count", "database_id", "state", "drafted", "flagged", "problem").ddl_if(
+        dialect="postgresql"
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -161,12 +170,13 @@ released = Table(
 forgotten = Table("forgotten", metadata, Column("digest", Text, primary_key=True))
 
 caches = MetaData()
-"""Tables that only SQLite has. They can be worked out again, so they are never copied to another store."""
+"""Tables that only SQLite has. They can be worked out again, so they are never copied to another store. Triggers on
+`images` keep them true: a migration that rebuilds that table loses those, and must make them again."""
 
 BLOCK = 1024
 """Block n is the images whose id // BLOCK is n. The triggers on `images` have this number too."""
 
-# For `search`. A migration that rebuilds `images` loses the triggers that keep this true, and must make them again.
+# For `search`.
 block_names = Table(
     "block_names",
     caches,
@@ -175,3 +185,37 @@ block_names = Table(
     Column("names", LargeBinary, nullable=False),
     Index("block_outlines", "block", "outline"),  # to read them without the texts between
 )
+
+
+class Count(NamedTuple):
+    """How many images have each combination of some values."""
+
+    kept: Table
+    """In SQLite: a row for each combination, with its `total`."""
+    each: Subquery
+    """The same columns, with a row for each image."""
+
+    def source(self, on_server: bool) -> FromClause:
+        return self.each if on_server else self.kept
+
+
+def _count(name: str, *keys: Column[Any] | Label[Any]) -> Count:
+    kept = Table(
+        name,
+        caches,
+        *(Column(key.name, key.type) for key in keys),
+        Column("total", Integer, nullable=False),
+        Index(f"{name}_by_key", *(key.name for key in keys)),
+    )
+    return Count(kept, select(*keys, literal_column("1", Integer).label("total")).subquery())
+
+
+_was_read = (images.c.hash != "").label("was_read")
+kinds = _count(
+    "kinds",
+    *images.c["database_id", "state", "regions", "author", "origin", "drafted", "flagged", "wants_opinion"],
+    *images.c["waits", "split", "sensor", "problem", "model"],
+    _was_read,
+    images.c.subject.is_not(None).label("has_subject"),
+)
+subjects = _count("subjects", images.c.database_id, _was_read, images.c.subject)

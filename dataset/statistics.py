@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import ColumnElement, distinct, func, select
+from sqlalchemy import distinct, func, select
 
 from dataset import codec
 from dataset.boxes import Box, Region
 from dataset.entries import Selection
 from dataset.records import MISSING, Database
 from dataset.revisions import LABEL_STATES, OPEN_STATES, State
-from dataset.schema import images
+from dataset.schema import images, kinds, subjects
 from dataset.store import Store
 
 
@@ -43,17 +42,13 @@ class Summary:
 
 def summarise(store: Store, databases: Sequence[Database]) -> list[Summary]:
     summaries = {database.id: Summary(database) for database in databases}
-    c = images.c
-    keys: list[ColumnElement[Any]] = [c.database_id, c.state, c.drafted, c.flagged, c.problem]
-    keys += [c.origin, c.author, c.split, c.sensor]
-    keys += [(c.hash != "").label("was_read"), c.model.is_not(None).label("proposed")]
-    ours = c.database_id.in_(summaries)
-    counts = select(*keys, func.count().label("total"), func.count(c.subject).label("named")).where(ours)
-    subjects = select(c.database_id, func.count(distinct(c.subject))).where(ours, c.hash != "")
+    c = kinds.source(store.on_server).c
+    keys = [column for column in c if column is not c.total]
+    counts = select(*keys, func.sum(c.total).label("total")).where(c.database_id.in_(summaries))
     with store.read() as connection:
         rows = connection.execute(counts.group_by(*keys)).all()
-        for database_id, count in connection.execute(subjects.group_by(c.database_id)):
-            summaries[database_id].subjects = count
+        for summary in summaries.values():
+            summary.subjects = _count_subjects(store, summary.database)
     for row in rows:
         summary, total = summaries[row.database_id], row.total
         summary.missing += total * (row.problem == MISSING)
@@ -61,8 +56,8 @@ def summarise(store: Store, databases: Sequence[Database]) -> list[Summary]:
         if not row.was_read:
             continue
         summary.images += total
-        summary.without_subject += total - row.named
-        summary.proposed += total * (row.proposed and row.state in OPEN_STATES)
+        summary.without_subject += total * (not row.has_subject)
+        summary.proposed += total * (row.model is not None and row.state in OPEN_STATES)
         summary.drafts += total * row.drafted
         summary.flagged += total * row.flagged
         tallies = [(summary.states, row.state), (summary.splits, row.split), (summary.sensors, row.sensor)]
@@ -72,6 +67,13 @@ def summarise(store: Store, databases: Sequence[Database]) -> list[Summary]:
             if key:
                 counter[key] += total
     return list(summaries.values())
+
+
+def _count_subjects(store: Store, database: Database) -> int:
+    c = subjects.source(store.on_server).c
+    query = select(func.count(distinct(c.subject))).where(c.database_id == database.id, c.was_read)
+    with store.read() as connection:
+        return connection.scalar(query) or 0
 
 
 def sample_boxes(store: Store, summary: Summary, most: int = 2000) -> dict[Region, list[tuple[int, Box]]]:

@@ -8,12 +8,13 @@ from sqlalchemy import insert
 from annotator.annotate.scope import FILTERS, Scope
 from dataset import entries, search
 from dataset.boxes import REGIONS
-from dataset.databases import create_database
+from dataset.databases import create_database, list_databases
 from dataset.entries import Selection
 from dataset.project import create_project
 from dataset.recent import latest_labels
 from dataset.revisions import DONE_STATES, LABEL_STATES, OPEN_STATES
 from dataset.schema import images, revisions
+from dataset.statistics import summarise
 from dataset.store import execute_many
 
 AUDIT = Selection(states=LABEL_STATES, drafted=False, readable=True)
@@ -91,6 +92,20 @@ def test_the_latest_labels_are_found_without_reading_the_rest(stores, origin, bl
 def test_the_opinions_that_wait_are_counted_without_reading_the_rest(stores, databases):
     asked = Selection(databases, DONE_STATES, True, "first", drafted=False, asking=True, readable=True)
     assert_level(stores, lambda store: entries.some_ids(store, asked))
+
+
+@pytest.mark.parametrize("name", SELECTIONS)
+def test_images_are_counted_without_reading_them(stores, name):
+    assert_level(stores, lambda store: entries.tally(store, SELECTIONS[name], "database_id", "split"))
+
+
+def test_the_databases_are_summarised_without_reading_their_images(stores):
+    assert [summary.done for summary in summarise(stores[0], list_databases(stores[0]))] == [
+        0,
+        SMALL,
+        SMALL / 2,
+    ]
+    assert_level(stores, lambda store: summarise(store, list_databases(store)))
 
 
 def test_the_authors_are_found_without_reading_their_images(stores):

@@ -50,7 +50,9 @@ def until(saver, safety):
 
 def test_the_migrations_build_todays_schema(any_store):
     def is_as_declared(part, name, kind, reflected, other):
-        """A server's index for a filter lacks the database."""
+        """A server's index for a filter lacks the database, and only a server counts by an index."""
+        if name == "images_to_count":
+            return any_store.on_server or reflected
         declared = other if reflected else part
         within = (
             kind == "index" and declared is not None and declared.columns.keys()[1:] == ["database_id", "id"]
@@ -66,10 +68,15 @@ def test_the_migrations_build_todays_schema(any_store):
 def test_a_store_of_the_first_schema_is_upgraded_with_its_labels(any_store, tmp_path):
     image = add_images(any_store, tmp_path / "eyes", ["a.png"])["a.png"]
     revision = say(any_store, image, eye())
-    local = ["DROP TRIGGER image_renamed", "DROP TRIGGER image_deleted", "DROP TABLE block_names"]
     with any_store.write() as connection:
+        local = []
+        if not any_store.on_server:
+            triggers = connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+            local += [f"DROP TRIGGER {name}" for name in triggers.scalars()]
+            local += [f"DROP TABLE {name}" for name in schema.caches.tables]
+            local += ["CREATE INDEX images_to_count ON images (database_id)"]
         for back in (
-            *([] if any_store.on_server else local),
+            *local,
             "DROP INDEX images_by_origin",
             "DROP INDEX images_asking",
             "DROP INDEX revisions_blind",
@@ -80,6 +87,7 @@ def test_a_store_of_the_first_schema_is_upgraded_with_its_labels(any_store, tmp_
     with open_project(any_store.folder) as again:
         test_the_migrations_build_todays_schema(again)
         assert labels.history(again, image.id) == [revision]
+        assert entries.tally(again, Selection(), "state") == {(State.LABELLED,): 1}
         assert [entry.image for entry in entries.iterate(again, Selection(search="A.P"))] == [image]
 
 
