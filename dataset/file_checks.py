@@ -1,11 +1,14 @@
 """Comparing the image files with what the store knows of them, and with each other."""
 
+import os
 from array import array
 from collections.abc import Iterator, Mapping, Set
-from itertools import chain, tee
+from contextlib import suppress
+from itertools import chain, groupby, tee
 
 from dataset import entries
 from dataset.batching import batches
+from dataset.cancelling import heeded
 from dataset.findings import Finding, Kind, duplicates
 from dataset.fingerprints import near_groups, read_files
 from dataset.inspection import stamp_of
@@ -19,12 +22,17 @@ _CHUNK = 200
 
 
 def check_presence(store: Store, databases: Mapping[int, Database], progress: Progress) -> Iterator[Finding]:
-    total = entries.count(store)
-    for image, file in tracked(_files(store, databases), progress, "Looking for files", total, 1000):
-        if not stamp_of(file):
-            yield _unreadable(image, MISSING)
-        elif image.problem not in (None, MISSING):
-            yield _unreadable(image, str(image.problem))
+    """One listing of a folder spares the disk, or the network, a question about each of its files."""
+    files = tracked(_files(store, databases), progress, "Looking for files", entries.count(store), 1000)
+    seen: set[str] = set()
+    for folder, neighbours in groupby(files, lambda pair: pair[1].rpartition("/")[0]):
+        listed = set() if folder in seen else _plain_files(folder)  # or later additions could list it often
+        seen.add(folder)
+        for image, file in neighbours:
+            if file not in listed and not stamp_of(file):
+                yield _unreadable(image, MISSING)
+            elif image.problem not in (None, MISSING):
+                yield _unreadable(image, str(image.problem))
 
 
 def check_contents(
@@ -61,6 +69,15 @@ def _files(store: Store, databases: Mapping[int, Database]) -> Iterator[tuple[Im
     for image in iterate_images(store):
         if root := roots.get(image.database_id):
             yield image, f"{root}/{image.path}"
+
+
+def _plain_files(folder: str) -> set[str]:
+    """Without links, which may lead nowhere."""
+    with suppress(OSError), os.scandir(folder) as children:
+        return {
+            f"{folder}/{child.name}" for child in heeded(children) if child.is_file(follow_symlinks=False)
+        }
+    return set()
 
 
 def _unreadable(image: Image, problem: str) -> Finding:
