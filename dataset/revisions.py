@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from graphlib import TopologicalSorter
 from operator import attrgetter
@@ -121,16 +121,18 @@ def joined(history: Sequence[Revision], new: Sequence[Revision]) -> list[Revisio
 
 def in_force(history: Sequence[Revision]) -> list[Revision]:
     """The history without its undos and what they cancel."""
+    return list(in_force_backwards(reversed(history)))[::-1]
+
+
+def in_force_backwards(newest_first: Iterable[Revision]) -> Iterator[Revision]:
     undone: set[str | None] = set()
-    kept = []
-    for revision in reversed(history):
+    for revision in newest_first:
         if revision.id in undone:
             continue
         if revision.verdict == Verdict.UNDO:
             undone.add(revision.undoes)
         else:
-            kept.append(revision)
-    return kept[::-1]
+            yield revision
 
 
 def resolve(history: Sequence[Revision], wanted: Sequence[Region], image_hash: str) -> Standing:

@@ -1,14 +1,15 @@
 """How much each volunteer has done, and how fast."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
+from dataset.cancelling import heeded
 from dataset.records import Database
-from dataset.revisions import LABEL_VERDICTS, Verdict, in_force
+from dataset.revisions import LABEL_VERDICTS, Verdict, in_force_backwards
 from dataset.schema import images, revisions
 from dataset.store import Store
 from dataset.team.handouts import handed_out
@@ -16,6 +17,17 @@ from dataset.team.handouts import handed_out
 _BREAK = 120.0
 """Seconds between two edits past which the volunteer was away."""
 _LEAST_TIME = 10.0
+
+
+class _Said(NamedTuple):
+    """As much of a revision as is needed here."""
+
+    id: str
+    image_id: int
+    author: str
+    time: float
+    verdict: str
+    undoes: str | None
 
 
 class Volunteer(NamedTuple):
@@ -30,19 +42,25 @@ class Volunteer(NamedTuple):
 def list_volunteers(store: Store, databases: Sequence[Database]) -> list[Volunteer]:
     """The busiest first. Imports, restores and settled conflicts, which have a note, are nobody's labelling."""
     c = revisions.c
-    query = select(c.id, c.image_id, c.author, c.time, c.verdict, c.undoes).join(images)
+    query = select(*revisions.c[_Said._fields])
     ours = images.c.database_id.in_([database.id for database in databases])
-    with store.read() as connection:
-        rows: Sequence[Any] = connection.execute(query.where(ours, c.note == "").order_by(c.position)).all()
-        out = handed_out(store)
+    # Not a join, with which SQLite would read by image and then sort.
+    query = query.where(c.note == "", exists().where(images.c.id == c.image_id, ours))
     labelled, opinions, times = defaultdict(set), defaultdict(set), defaultdict(list)
-    for said in in_force(rows):
-        if said.verdict in LABEL_VERDICTS:
-            labelled[said.author].add(said.image_id)
-        elif said.verdict == Verdict.SECOND_OPINION:
-            opinions[said.author].add(said.image_id)
-    for row in rows:
-        times[row.author].append(row.time)
+
+    def timed(rows: Iterable[Any]) -> Iterator[Any]:
+        for said in map(_Said._make, rows):
+            times[said.author].append(said.time)
+            yield said
+
+    with store.read() as connection:
+        rows = connection.execute(query.order_by(c.position.desc()).execution_options(yield_per=5000))
+        for said in in_force_backwards(timed(heeded(rows))):
+            if said.verdict in LABEL_VERDICTS:
+                labelled[said.author].add(said.image_id)
+            elif said.verdict == Verdict.SECOND_OPINION:
+                opinions[said.author].add(said.image_id)
+        out = handed_out(store)
     found = []
     for name in labelled.keys() | opinions.keys() | out.keys():
         gaps = (later - earlier for earlier, later in pairwise(sorted(times[name])))
