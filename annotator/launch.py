@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +44,7 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
         from annotator.preferences import Preferences
         from annotator.theme import THEMES, apply_theme
         from annotator.window import MainWindow
-        from dataset.project import open_at_once
+        from dataset.project import Outdated, open_at_once
     except ImportError as error:
         if ".so" not in str(error):
             raise
@@ -54,7 +55,9 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
     app = QApplication(["ocubox"])
     qInstallMessageHandler(None)
     sys.setswitchinterval(_SWITCH_SECONDS)
-    store = demo_project(project) if demo else open_at_once(project) if project else None
+    store = None
+    with suppress(Outdated):  # an upgrade waits for the window, which shows its progress
+        store = demo_project(project) if demo else open_at_once(project, upgrade=False) if project else None
     preferences = Preferences()
 
     def follow_theme() -> None:
@@ -66,8 +69,8 @@ def start(project: Path | None = None, demo: bool = False) -> "MainWindow":
     window = MainWindow(preferences)
     if store:
         window.show_project(store)
-    elif window.recent:
-        window.open_project(window.recent[0])
+    elif project or window.recent:
+        window.open_project(project or window.recent[0])
     else:
         window.show_welcome()
     window.show()

@@ -15,6 +15,7 @@ from dataset.progress import Cancelled, Progress
 T = TypeVar("T")
 
 _REPORT_SECONDS = 0.1
+_MODEST_MILLISECONDS = 700
 
 
 def one_shot(parent: QObject, call: Callable[[], object], milliseconds: int = 0) -> QTimer:
@@ -27,8 +28,8 @@ def one_shot(parent: QObject, call: Callable[[], object], milliseconds: int = 0)
 class Task:
     """Long work that the user can watch and cancel."""
 
-    def __init__(self, title: str) -> None:
-        self.title = title
+    def __init__(self, title: str, modest: bool) -> None:
+        self.title, self.modest, self.shown = title, modest, not modest
         self.step, self.done, self.total = "", 0, 0
         self.cancelled = False
 
@@ -52,7 +53,12 @@ class Tasks(QObject):
 
     @property
     def running(self) -> list[Task]:
-        return list(self._threads)
+        """The work that the user has asked for."""
+        return [task for task in self._threads if not task.modest]
+
+    @property
+    def shown(self) -> list[Task]:
+        return [task for task in self._threads if task.shown and task.modest] + self.running
 
     @property
     def idle(self) -> bool:
@@ -64,9 +70,12 @@ class Tasks(QObject):
         work: Callable[[Progress], T],
         done: Callable[[T], object] = lambda result: None,
         ended: Callable[[], object] = lambda: None,
+        stopped: Callable[[], object] = lambda: None,
+        modest: bool = False,
     ) -> Task:
-        """Run with a progress bar and Cancel. `done` follows success; `ended` comes first, however it went."""
-        task = Task(title)
+        """Run with a progress bar and Cancel. `ended` is called however it went, and then `done` or `stopped`.
+        A `modest` task is mostly over at once: it shows only if it lasts, and nothing waits for it."""
+        task = Task(title, modest)
         reported = 0.0
 
         def progress(step: str, count: int, total: int) -> None:
@@ -76,23 +85,37 @@ class Tasks(QObject):
             if not step:
                 return
             task.step, task.done, task.total = step, count, total
-            if time.monotonic() - reported > _REPORT_SECONDS:
+            if task.shown and time.monotonic() - reported > _REPORT_SECONDS:
                 reported = time.monotonic()
                 self.post(self.changed.emit)
 
         def finish(outcome: Callable[[], object]) -> None:
             del self._threads[task]
-            self.changed.emit()
+            announce()
             ended()
             outcome()
 
+        def failed(error: BaseException) -> None:
+            stopped()
+            self._fail(error)
+
         def run() -> None:
             with watched_by(progress):
-                self.post(partial(finish, self._attempt(partial(work, progress), done, self._fail)))
+                self.post(partial(finish, self._attempt(partial(work, progress), done, failed, stopped)))
+
+        def announce() -> None:
+            if task.shown:
+                self.changed.emit()
+
+        def show() -> None:
+            task.shown = task in self._threads
+            announce()
 
         self._threads[task] = threading.Thread(target=run, name=title)
         self._threads[task].start()
-        self.changed.emit()
+        announce()
+        if modest:
+            QTimer.singleShot(_MODEST_MILLISECONDS, self, show)
         return task
 
     def fetch(
@@ -143,11 +166,14 @@ class Tasks(QObject):
 
     @staticmethod
     def _attempt(
-        work: Callable[[], Any], done: Callable[[Any], object], failed: Callable[[BaseException], object]
+        work: Callable[[], Any],
+        done: Callable[[Any], object],
+        failed: Callable[[BaseException], object],
+        cancelled: Callable[[], object] = lambda: None,
     ) -> Callable[[], object]:
         try:
             return partial(done, work())
         except Cancelled:
-            return lambda: None
+            return cancelled
         except Exception as error:
             return partial(failed, error)

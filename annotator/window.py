@@ -14,7 +14,8 @@ from annotator.notifier import Notifier
 from annotator.places import demo_project, project_for
 from annotator.preferences import Preferences, home
 from annotator.project_view import ProjectView
-from annotator.tasks import Tasks
+from annotator.task_bar import TaskBar
+from annotator.tasks import Task, Tasks
 from annotator.welcome import QUESTION, Welcome, tidy_name
 from annotator.widgets import ask, button, label
 from annotator.workspace import Workspace
@@ -34,6 +35,11 @@ class MainWindow(QMainWindow):
         self.preferences = preferences
         self.notifier = Notifier(self)
         self.tasks = Tasks(self.notifier.fail)
+        self.task_bar = TaskBar(self.tasks)
+        self.statusBar().addWidget(self.task_bar, 1)
+        self.statusBar().hide()
+        self.tasks.changed.connect(lambda: self.statusBar().setVisible(bool(self.tasks.shown)))
+        self._opening: Task | None = None
         self.view: ProjectView | None = None
         self.welcome: Welcome | None = None
         self.menus = Menus(self)
@@ -169,29 +175,39 @@ class MainWindow(QMainWindow):
         return self.preferences.get("author") or getpass.getuser()
 
     def _open(self, opener: Callable[[], Store], then: Callable[[], object] = lambda: None) -> None:
-        """Off the UI thread. If it fails, what was open stays open."""
+        """Off the UI thread, since an upgrade may be long. If it fails, what was open stays open."""
 
         def opened(store: Store) -> None:
+            if task.cancelled:
+                store.close()
+                stopped()
+                return
             self.unsetCursor()
             self.notifier.hide()
             try:
                 self.show_project(store)
             except OcuboxError as error:
                 store.close()
-                failed(error)
+                stopped()
+                self.notifier.fail(error)
             if self.view and self.workspace.store is store:
                 then()
 
-        def failed(error: BaseException) -> None:
-            self.unsetCursor()
-            if not (self.view or self.welcome):
-                self.show_welcome()
-            self.notifier.fail(error)
+        def stopped() -> None:
+            if task is self._opening:
+                self.unsetCursor()
+                if not (self.view or self.welcome):
+                    self.show_welcome()
 
         if not (self.view or self.welcome):
             self.setCentralWidget(label())
         self.setCursor(Qt.CursorShape.BusyCursor)
-        self.tasks.fetch("open", opener, opened, failed)
+        if self._opening:
+            self._opening.cancel()
+        task = self.tasks.start(
+            "Opening the project", lambda _: opener(), opened, stopped=stopped, modest=True
+        )
+        self._opening = task
 
     def _close_project(self) -> bool:
         """False if the user would rather keep it open."""

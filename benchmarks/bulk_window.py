@@ -40,10 +40,13 @@ class Lead:
         self.tab = self.window.view.show_tab("Dataset")
         self.tasks: list[list[float]] = []
         """For each, when it looked whether it was cancelled."""
-        self.unfinished = 0
+        self.unfinished, self.counting = 0, False
         self.workspace.tasks.start = self._start
 
-    def _start(self, title: str, work: Callable, *rest: Callable) -> object:
+    def _start(self, title: str, work: Callable, *rest: Callable, **options: object) -> object:
+        if options.get("modest") and not self.counting:
+            return Tasks.start(self.workspace.tasks, title, work, *rest, **options)
+
         def noted(progress: Callable) -> object:
             self.tasks.append(looks := [time.monotonic()])
             with watched_by(lambda *report: looks.append(time.monotonic()) or progress(*report)) as watched:
@@ -53,7 +56,7 @@ class Lead:
             return result
 
         self.unfinished += 1
-        return Tasks.start(self.workspace.tasks, title, noted, *rest)
+        return Tasks.start(self.workspace.tasks, title, noted, *rest, **options)
 
     @property
     def dialog(self) -> QDialog | None:
@@ -73,14 +76,18 @@ class Lead:
         wait(lambda: self.workspace.tasks.idle)
         return shown
 
-    def time(self, title: str, action: Callable[[], object], unseen: bool = False) -> None:
-        """Until the work with a progress bar has ended, or also that which is `unseen`."""
+    def time(self, title: str, action: Callable[[], object], counting: bool = False) -> None:
+        """Until the work that was asked for has ended, or else a page's `counting`."""
         tasks, self.tasks = self.workspace.tasks, []
         wait(lambda: tasks.idle)
+        self.counting = counting
         idle(300)
         beats = [time.monotonic()]
         action()
-        wait(lambda: beats.append(time.monotonic()) or (tasks.idle if unseen else not tasks.running), 5, 3600)
+        wait(
+            lambda: beats.append(time.monotonic()) or (tasks.idle if counting else not tasks.running), 5, 3600
+        )
+        self.counting = False
         refusal = isinstance(self.dialog, Form) and self.dialog.problem.text()
         if refusal or self.unfinished:
             raise click.ClickException(f"{title} failed: {refusal or self.window.notifier.text}")
@@ -116,8 +123,8 @@ def work_through(lead: Lead, images: Path, work: Path) -> None:
 
     lead.go_to("Problems").thorough.setChecked(False)
     lead.time("Check, without reading images", lambda: lead.press("Check"))
-    lead.time("Count for the Databases page", lambda: lead.tab.show_page("Databases"), unseen=True)
-    lead.time("Count for the Team page", lambda: lead.tab.show_page("Team"), unseen=True)
+    lead.time("Count for the Databases page", lambda: lead.tab.show_page("Databases"), counting=True)
+    lead.time("Count for the Team page", lambda: lead.tab.show_page("Team"), counting=True)
     lead.press("Ask for second opinions…")
     lead.submit("Ask for second opinions")
     lead.go_to("Releases")

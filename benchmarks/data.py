@@ -30,7 +30,7 @@ def make_images(cache: Path, count: int, size: Size = SMALL, quality: int = 25) 
         return folder
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    eyes, unfinished = _eyes(size, quality), folder.with_name("boxes.part")
+    eyes, unfinished = demo_eyes(size, quality), folder.with_name("boxes.part")
     with unfinished.open("w", encoding="utf-8") as labels:
         labels.write("image,class,x1,y1,x2,y2\n")
         for index in range(count):
@@ -57,7 +57,7 @@ def first_half(folder: Path, file: Path) -> Path:
     return file
 
 
-def _eyes(size: Size, quality: int) -> list[tuple[bytes, list[str]]]:
+def demo_eyes(size: Size, quality: int) -> list[tuple[bytes, list[str]]]:
     demo, rows = resources.FOLDER / "demo", defaultdict(list)
     for row in csv.DictReader((demo / "boxes.csv").read_text(encoding="utf-8").splitlines()):
         rows[row["image"]].append(row)

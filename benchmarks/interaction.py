@@ -27,8 +27,9 @@ from typing import Any
 import click
 import numpy as np
 
-from benchmarks.data import LARGE, LAYOUT, SMALL, first_half, labels_of, make_images
+from benchmarks.data import LARGE, LAYOUT, SMALL, labels_of, make_images
 from benchmarks.interaction_peer import STEPS
+from benchmarks.team_work import label_half
 from dataset.adding import add_folder
 from dataset.project import open_project
 from prefill.fill import prefill
@@ -95,8 +96,7 @@ def time_ocubox(scratch: Path, many: Path, small: Path, large: Path, train: bool
         return drive(home, sys.executable, "-m", "benchmarks.interaction_app", project, *arguments)
 
     added = app("add", many)
-    ocubox("import", project, first_half(many, scratch / "half.csv"))
-    ocubox("learn", project, "--no-automatic")
+    label_half(project)
     with open_project(project) as store:
         for name, folder in (("small", small), ("large", large)):
             database = add_folder(store, folder, name).database

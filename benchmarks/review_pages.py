@@ -21,9 +21,10 @@ from PySide6.QtTest import QTest
 
 from annotator import launch
 from annotator.review.chooser import ORIGIN, VOLUNTEER
-from benchmarks.data import first_half, make_images
+from benchmarks.data import make_images
 from benchmarks.interaction_app import choose, idle, wait
 from benchmarks.learning import ocubox
+from benchmarks.team_work import label_half
 from benchmarks.volunteer import SCREEN
 from dataset.bulk import collect_seldom
 
@@ -68,8 +69,7 @@ def main(cache: Path, images: int) -> None:
         os.environ["OCUBOX_HOME"] = scratch
         project = Path(scratch, "project")
         ocubox("add", project, folder)
-        ocubox("import", project, first_half(folder, Path(scratch, "half.csv")))
-        ocubox("learn", project, "--no-automatic")
+        label_half(project)
         times = measure(project)
     click.echo(f"| At {images:,} images | Median ms | Slowest ms |\n|---|---|---|")
     for step, seconds in times.items():

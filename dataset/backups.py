@@ -6,10 +6,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dataset.cancelling import heed, interruptible
+from dataset.cancelling import doing, heed, interruptible
 from dataset.files import replacing
 from dataset.markers import STORE_FILE
-from dataset.progress import Progress, quiet
 from dataset.store import Store, sqlite_failure
 
 EVERY_SECONDS = 1800
@@ -38,18 +37,18 @@ def is_sound(file: Path) -> bool:
         raise sqlite_failure(file.parent, error.sqlite_errorname, str(error)) from error
 
 
-def back_up(store: Store, reason: str, progress: Progress = quiet) -> Path | None:
+def back_up(store: Store, reason: str) -> Path | None:
     """Copy the store while others go on using it. A damaged store never pushes out a good backup."""
     if store.on_server:
         return None
     file = backup_folder(store.folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{reason}.sqlite"
 
     def tell(_: int, left: int, total: int) -> None:
-        progress("Backing up", total - left, total)
-        heed()
+        heed("Backing up", total - left, total)
 
     try:
         with (
+            doing("Checking the backup"),
             replacing(file) as aside,
             closing(sqlite3.connect(store.folder / STORE_FILE)) as source,
             closing(sqlite3.connect(aside)) as copy,

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
-from dataset.progress import Progress, quiet, tracked
+from dataset.progress import Cancelled, Progress, quiet, tracked
 
 T = TypeVar("T")
 
@@ -30,9 +30,23 @@ def unwatched() -> AbstractContextManager[Progress]:
     return watched_by(quiet)
 
 
-def heed(step: str = "") -> None:
+def heed(step: str = "", done: int = 0, total: int = 0) -> None:
     """Stop here if this thread's work has been cancelled."""
-    _watcher.get()(step, 0, 0)
+    _watcher.get()(step, done, total)
+
+
+@contextmanager
+def doing(step: str) -> Iterator[None]:
+    """Name a stretch of work that has nothing to count, so that whoever watches sees it go on."""
+    outer = _watcher.get()
+
+    def named(name: str, done: int, total: int) -> None:
+        outer(*((name, done, total) if name else (step, 0, 0)))
+
+    with watched_by(quiet if outer is quiet else named):
+        yield
+    with suppress(Cancelled):  # too late for that
+        outer(step, 1, 1)
 
 
 def heeded(items: Iterable[T]) -> Iterator[T]:

@@ -9,6 +9,7 @@ from sqlalchemy import delete, distinct, func, select
 from dataset import backups, schema
 from dataset.add_report import AddReport
 from dataset.adding import add_folder, sample_paths
+from dataset.cancelling import doing
 from dataset.databases import list_databases, update_database
 from dataset.entries import Selection, count, page
 from dataset.errors import OcuboxError
@@ -50,6 +51,7 @@ def work_in(store: Store, database: Database) -> int:
         return connection.scalar(query.where(images.c.database_id == database.id)) or 0
 
 
+@doing("Removing")
 def remove_database(store: Store, database: Database, with_labels: bool = False) -> None:
     """Take a database out of the project. Its image files stay, and so does what releases hold of it."""
     if with_labels:

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import inspect
 
 from dataset import backups, migrations, outbox
+from dataset.cancelling import doing
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.markers import LINK_FILE, STORE_FILE
@@ -17,6 +18,10 @@ from dataset.store import Store, StoreBusy, StoreError, server_engine, sqlite_en
 from dataset.team.link import read_link
 
 _MACHINE_FILE = "last-opened-on.txt"
+
+
+class Outdated(Exception):
+    """The project needs an upgrade, and the caller would rather not wait for one."""
 
 
 def is_project(folder: Path) -> bool:
@@ -54,8 +59,8 @@ def new_store(folder: Path) -> Iterator[Store]:
         yield store
 
 
-def open_project(folder: Path, deliver: bool = True) -> Store:
-    """Open a project, migrate it if it is older, and `deliver` any edits that were left waiting."""
+def open_project(folder: Path, deliver: bool = True, upgrade: bool = True) -> Store:
+    """Open a project, `upgrade` it if it is older, and `deliver` any edits that were left waiting."""
     _refuse_address(folder)
     folder = folder.resolve()
     if not is_project(folder):
@@ -78,8 +83,11 @@ def open_project(folder: Path, deliver: bool = True) -> Store:
                 f"The server that {folder} names holds another project now; join it in a new folder."
             )
         if version != migrations.versions()[-1]:
+            if not upgrade:
+                raise Outdated
             backups.back_up(store, "before-upgrade")
-            migrate(store)
+            with doing("Upgrading the project"):
+                migrate(store)
         if deliver:
             outbox.deliver(store)
     except BaseException:
@@ -88,10 +96,10 @@ def open_project(folder: Path, deliver: bool = True) -> Store:
     return store
 
 
-def open_at_once(folder: Path) -> Store:
+def open_at_once(folder: Path, upgrade: bool = True) -> Store:
     """For the app. If another writer has the store, waiting edits are left to the `Saver`."""
     with ExitStack() as opened:
-        store = opened.enter_context(open_project(folder, deliver=False))
+        store = opened.enter_context(open_project(folder, deliver=False, upgrade=upgrade))
         with suppress(StoreBusy):
             outbox.deliver(store, patience=0)
         opened.pop_all()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Row, delete, func, insert, literal, select
 
 from dataset.boxes import REGIONS, Region, boxes_of
+from dataset.cancelling import doing
 from dataset.contents import Contents, current_contents
 from dataset.databases import choose_databases, list_databases
 from dataset.entries import LABEL_COLUMNS, Selection, label_entry
@@ -37,6 +38,7 @@ class Difference(NamedTuple):
     change: str
 
 
+@doing("Freezing")
 def create_release(store: Store, name: str) -> Release:
     name = name.strip()
     with store.write() as connection:
@@ -122,6 +124,7 @@ def moved_since(store: Store, name: str) -> dict[int, str]:
         return {row.id: row.path for row in connection.execute(moved)}
 
 
+@doing("Comparing")
 def compare_releases(store: Store, first: str, second: str | None = None) -> list[Difference]:
     """What changed from one release to another, or to the labels as they are now."""
     differences = []

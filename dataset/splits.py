@@ -12,7 +12,7 @@ from sqlalchemy import select, update
 from dataset import backups
 from dataset.batching import batches
 from dataset.bulk import no_collection
-from dataset.cancelling import heeded
+from dataset.cancelling import doing, heeded
 from dataset.connecting import connect, sharing
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
@@ -77,6 +77,7 @@ def parse_ratios(text: str) -> dict[str, float]:
 
 
 @no_collection()
+@doing("Splitting")
 def split(
     store: Store,
     databases: Sequence[Database],

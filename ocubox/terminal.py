@@ -38,6 +38,9 @@ class _Bar:
     def __call__(self, step: str, done: int, total: int) -> None:
         if not step:
             return
+        if total and done == total:
+            self.close()
+            return
         if step != self._step:
             self.close()
             self._step, self._due = step, time.monotonic() + 1
@@ -56,12 +59,14 @@ class _Bar:
                 maxinterval=2 * pause,
                 unit="",
                 bar_format=layout,
+                leave=False,
             )
         self._shown.total = total or None
         self._shown.bar_format = layout
         self._shown.update(done - self._shown.n)
 
     def close(self) -> None:
+        self._step = ""
         if self._shown is not None:
             self._shown.close()
             self._shown = None

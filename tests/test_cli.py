@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from dataset.cancelling import doing, heed
 from ocubox import terminal
 from ocubox.cli import cli
 from tests.support import write_image
@@ -62,3 +63,14 @@ def test_only_a_step_that_lasts_shows_its_progress(monkeypatch, capsys):
             progress(step, 3, 8)
     shown = capsys.readouterr().err
     assert "Quick" not in shown and "Slow" in shown and "3/8" in shown
+
+
+def test_work_with_nothing_to_count_shows_its_name_until_it_ends(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with terminal.progress_bar():
+        with doing("Splitting"):
+            for now[0] in (0, 2):
+                heed()
+        assert "Splitting [" in capsys.readouterr().err
+    assert not capsys.readouterr().err  # the line was cleared before any result could be printed

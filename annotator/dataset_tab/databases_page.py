@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
 from annotator.dataset_tab.add_dialog import AddDialog
 from annotator.dataset_tab.database_dialogs import PrefillDialog, RelinkDialog, RemoveDialog, RenameDialog
 from annotator.dataset_tab.facts import HEADER, cells, facts
-from annotator.parts.live_page import LivePage
+from annotator.parts.live_page import NOT_COUNTED, LivePage
 from annotator.parts.table import Table
 from annotator.widgets import STRETCH, button, column, label, row, set_role, tooltip
 from annotator.workspace import Workspace
@@ -27,7 +27,7 @@ _FACTS_WIDTH = 380
 
 class DatabasesPage(LivePage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Counting images")
         self._gone: set[int] = set()
         self.table = Table(HEADER, lambda summary: cells(summary, summary.database.id not in self._gone))
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
@@ -74,17 +74,16 @@ class DatabasesPage(LivePage):
         self.setLayout(page)
         self._fit_table()
 
-    def refresh(self) -> None:
-        store = self.workspace.store
+    def read(self) -> tuple[list[Summary], set[int]]:
+        databases = list_databases(store := self.workspace.store)
+        return summarise(store, databases), {db.id for db in databases if not db.root.is_dir()}
 
-        def work() -> tuple[list[Summary], set[int]]:
-            databases = list_databases(store)
-            return summarise(store, databases), {db.id for db in databases if not db.root.is_dir()}
+    def stopped(self) -> None:
+        self.note.setText(NOT_COUNTED)
+        self.note.show()
 
-        self.workspace.tasks.fetch("summaries", work, lambda found: self._list(*found))
-
-    def _list(self, summaries: list[Summary], gone: set[int]) -> None:
-        self._gone = gone
+    def present(self, found: tuple[list[Summary], set[int]]) -> None:
+        summaries, self._gone = found
         self.table.viewport().update()
         if summaries != self.table.items:
             before, listed = self.table.current, {summary.database.id for summary in self.table.items}

@@ -17,7 +17,7 @@ from dataset.words import counted
 
 class ReleasesPage(LivePage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Listing the releases")
         self.table = Table(("Release", "Made", "Images"), _cells)
         self.other = choice([])
         self.note = label(role="muted", wrap=True)
@@ -38,10 +38,10 @@ class ReleasesPage(LivePage):
         self.table.selectionModel().selectionChanged.connect(self._follow_selection)
         self._follow_selection()
 
-    def refresh(self) -> None:
-        self.workspace.tasks.fetch("releases", partial(list_releases, self.workspace.store), self._list)
+    def read(self) -> list[Release]:
+        return list_releases(self.workspace.store)
 
-    def _list(self, releases: list[Release]) -> None:
+    def present(self, releases: list[Release]) -> None:
         if releases[::-1] != self.table.items:
             self.table.show_items(releases[::-1])
             self.table.selectRow(0)

@@ -87,4 +87,4 @@ class DatasetTab(QWidget):
             going_back = "To go back to it, close the project and run: ocubox restore PROJECT BACKUP"
             tell(self.workspace, [f"Backed up as {file}.", going_back])
 
-        start(self.workspace, "Backing up", partial(back_up, store, "asked"), done)
+        start(self.workspace, "Backing up", lambda _: back_up(store, "asked"), done)

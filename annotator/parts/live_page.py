@@ -1,34 +1,70 @@
 """A page that reads the store only while someone is looking."""
 
-from PySide6.QtGui import QShowEvent
+from typing import Any
+
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from annotator.tasks import one_shot
+from annotator.tasks import Task, one_shot
 from annotator.workspace import Workspace
 
+NOT_COUNTED = "The counts are not up to date. They are taken again when you come back to this page."
 _CALM_MILLISECONDS = 2000
 
 
 class LivePage(QWidget):
-    """`refresh` runs when it is shown, after changes, and now and then while bulk work goes on."""
+    """It is read when it is shown, after changes, and now and then while bulk work goes on."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, title: str) -> None:
         super().__init__()
-        self.workspace = workspace
-        self._soon = one_shot(self, self._refresh_if_seen, _CALM_MILLISECONDS)
-        workspace.labels_changed.connect(self._refresh_if_seen)
+        self.workspace, self._title = workspace, title
+        self._reading: Task | None = None
+        self._stale = False
+        self._soon = one_shot(self, self._refresh, _CALM_MILLISECONDS)
+        workspace.labels_changed.connect(self._refresh)
         workspace.images_arrived.connect(self._refresh_soon)
         workspace.proposed.connect(self._refresh_soon)
 
-    def refresh(self) -> None:
+    def read(self) -> Any:
+        """Off the UI thread."""
         raise NotImplementedError
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+    def present(self, found: Any) -> None:
+        raise NotImplementedError
 
-    def _refresh_if_seen(self) -> None:
-        if self.isVisible():
-            self.refresh()
+    def stopped(self) -> None:
+        """The reading was cancelled, or failed."""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._reading:
+            self._reading.cancel()
+            self._reading = None
+
+    def _refresh(self) -> None:
+        """One reading at a time, so that a slow one ends however often the project changes."""
+        self._stale = self._reading is not None
+        if self._reading or not self.isVisible():
+            return
+
+        def done(found: Any) -> None:
+            if task is self._reading:
+                self._reading = None
+                self.present(found)
+                if self._stale:
+                    self._refresh()
+
+        def stopped() -> None:
+            if task is self._reading:
+                self._reading = None
+                self.stopped()
+
+        task = self.workspace.tasks.start(
+            self._title, lambda _: self.read(), done, stopped=stopped, modest=True
+        )
+        self._reading = task
 
     def _refresh_soon(self) -> None:
         if self.isVisible() and not self._soon.isActive():

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from annotator.parts.live_page import LivePage
+from annotator.parts.live_page import NOT_COUNTED, LivePage
 from annotator.parts.table import Table
 from annotator.parts.work import all_or_nothing, start_change, tell
 from annotator.team.conflict_dialog import ConflictDialog
@@ -19,7 +19,7 @@ from dataset.team.report import AGREEMENT_HEADER, VOLUNTEER_HEADER, TeamReport, 
 
 class TeamPage(LivePage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Counting the team's work")
         self.report: TeamReport | None = None
         self.volunteers, self.agreement = Table(VOLUNTEER_HEADER), Table(AGREEMENT_HEADER)
         self.notes = label("Counting…", wrap=True)
@@ -51,13 +51,14 @@ class TeamPage(LivePage):
     def _open(self, dialog: Callable[[Workspace, QWidget], QDialog]) -> None:
         dialog(self.workspace, self).open()
 
-    def refresh(self) -> None:
-        store, databases = self.workspace.store, self.workspace.databases
-        self.workspace.tasks.fetch(
-            "team", lambda: (report_on_team(store, databases), store.setting(HANDOUT)), self._show
-        )
+    def read(self) -> tuple[TeamReport, str | None]:
+        store = self.workspace.store
+        return report_on_team(store, self.workspace.databases), store.setting(HANDOUT)
 
-    def _show(self, found: tuple[TeamReport, str | None]) -> None:
+    def stopped(self) -> None:
+        self.notes.setText(NOT_COUNTED)
+
+    def present(self, found: tuple[TeamReport, str | None]) -> None:
         self.report, volunteer = found
         store = self.workspace.store
         if volunteer:

@@ -12,6 +12,7 @@ from sqlalchemy import delete, select
 from dataset import entries, labels
 from dataset.batching import batches
 from dataset.boxes import REGIONS, Origin, Region, agreement, boxes_of
+from dataset.cancelling import doing
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
 from dataset.intervals import wilson
@@ -51,6 +52,7 @@ class PageErrors(NamedTuple):
         )
 
 
+@doing("Asking")
 def ask_for_opinions(
     store: Store, databases: Sequence[Database], percent: float, author: str, seed: int = 0
 ) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dataset import entries
+from dataset.cancelling import doing
 from dataset.records import Database
 from dataset.revisions import AGREEMENT_IOU
 from dataset.store import Store
@@ -53,6 +54,7 @@ class TeamReport(NamedTuple):
         ]
 
 
+@doing("Counting")
 def report_on_team(store: Store, databases: Sequence[Database]) -> TeamReport:
     ids = tuple(database.id for database in databases)
     with store.read():

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from dataset.errors import OcuboxError
-from ocubox.terminal import progress_bar, project_argument
+from ocubox.terminal import project_argument
 
 
 @click.command()
@@ -17,7 +17,7 @@ def command(project: Path, only_list: bool) -> None:
     if only_list:
         click.echo("\n".join(file.name for file in list_backups(project)) or "No backups yet.")
         return
-    with open_project(project) as store, progress_bar() as progress:
+    with open_project(project) as store:
         if store.on_server:
             raise OcuboxError("This project is on a PostgreSQL server; back it up there, with pg_dump.")
-        click.echo(back_up(store, "asked", progress))
+        click.echo(back_up(store, "asked"))

@@ -15,6 +15,7 @@ from dataset import entries
 from dataset.backups import list_backups
 from dataset.errors import OcuboxError
 from tests.app.driving import Volunteer, drop, settle
+from tests.safety.freeze import RELEASED
 from tests.support import add_images, write_image
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
@@ -68,6 +69,22 @@ print(QApplication.platformName(), canvas.sheet.database.name)
         finally:
             server.terminate()
     assert (ended.returncode, ended.stdout) == (0, "xcb demo\n"), ended.stderr
+
+
+def test_the_window_is_there_before_the_project_that_it_starts_on_is_upgraded(home, tmp_path):
+    old = shutil.copytree(RELEASED / "0.1.0" / "project", tmp_path / "old")
+    code = f"""
+from pathlib import Path
+from PySide6.QtTest import QTest
+from annotator.launch import start
+window = start(Path({str(old)!r}))
+print(window.isVisible(), window.view)
+while not window.tasks.idle:
+    QTest.qWait(10)
+print(window.workspace.store.folder.name)
+window.close()
+"""
+    assert run(code, QT_QPA_PLATFORM="offscreen").stdout.split() == ["True", "None", "old"]
 
 
 def test_a_dropped_folder_makes_a_project_once_and_lists_what_it_cannot_read(qtbot, window, home, tmp_path):

@@ -4,6 +4,7 @@ from sqlalchemy import delete
 from dataset import backups, labels
 from dataset.backups import back_up, back_up_if_due, list_backups
 from dataset.boxes import REGIONS, Region
+from dataset.cancelling import watched_by
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.markers import STORE_FILE
@@ -58,11 +59,13 @@ def test_a_backup_is_of_one_moment_though_others_write_between_its_steps(store, 
     steps = []
 
     def meanwhile(step, done, total):
-        steps.append(done)
-        if len(steps) < 3:
-            say(store, images[0], eye(iris=(1, 1, 9, 9)))
+        if step == "Backing up":
+            steps.append(done)
+            if len(steps) < 3:
+                say(store, images[0], eye(iris=(1, 1, 9, 9)))
 
-    name = back_up(store, "asked", meanwhile).name
+    with watched_by(meanwhile):
+        name = back_up(store, "asked").name
     assert len(steps) > 3 and steps == sorted(set(steps))
     store.close()
     restore(store.folder, name)

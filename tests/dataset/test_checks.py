@@ -63,3 +63,18 @@ def test_files_that_went_or_changed_and_a_subject_on_two_sides(store, tmp_path, 
     write_image(tmp_path / "eyes" / b.path, seed=3)
     kinds = [found["kind"] for found in json.loads(ocubox("check", store.folder, "--json").stdout)]
     assert kinds == [Kind.MISSING_FILE, Kind.CHANGED_FILE, Kind.SUBJECT_ACROSS_SPLIT]
+
+
+def test_a_quick_check_follows_links_and_misses_a_whole_folder(store, tmp_path):
+    eyes = tmp_path / "eyes"
+    eyes.mkdir()
+    for name in ("kept", "broken"):
+        (eyes / f"{name}.png").symlink_to(write_image(tmp_path / f"{name}.png"))
+    add_images(store, eyes, ["a.png", "lost.png", "m/a.png", "z.png"])
+    for gone in (tmp_path / "broken.png", eyes / "lost.png", eyes / "m" / "a.png"):
+        gone.unlink()
+    (eyes / "m").rmdir()
+    found = check(store, list_databases(store), read_images=False)
+    assert {(each.kind, each.images[0].path) for each in found} == {
+        (Kind.MISSING_FILE, path) for path in ("broken.png", "lost.png", "m/a.png")
+    }
