@@ -10,6 +10,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,9 +26,14 @@ from benchmarks.data import LAYOUT, first_half, labels_of, make_images
 from benchmarks.interaction_app import idle, longest_gap, wait
 from benchmarks.learning import ocubox
 from benchmarks.volunteer import SCREEN
-from dataset.bulk import collect_seldom
+from dataset import entries
+from dataset.apart import apart
+from dataset.bulk import collect_seldom, no_collection
 from dataset.cancelling import watched_by
-from dataset.project import create_project
+from dataset.progress import Progress, quiet
+from dataset.project import create_project, open_project
+from training.predictions import store_predictions
+from training.run import Run, State, Status
 
 
 class Lead:
@@ -98,6 +104,17 @@ class Lead:
         self.time(title, self.dialog.action.click)
 
 
+def finish(project: Path, name: str, progress: Progress) -> None:
+    """As if the run had trained, and had found each test image's label."""
+    with no_collection(), open_project(project) as store:
+        run, tested = Run(store.runs / name), entries.iterate(store, entries.Selection(splits=("test",)))
+        run.model_path.touch()
+        store_predictions(
+            run, {e.image.hash: [m._replace(score=e.image.id % 97 / 97) for m in e.marks] for e in tested}
+        )
+        run.set_state(State(Status.FINISHED))
+
+
 def work_through(lead: Lead, images: Path, work: Path) -> None:
     lead.time("Add the folder", lambda: lead.workspace.add_folder(images, layout=LAYOUT))
     ocubox("learn", lead.workspace.store.folder, "--no-automatic")
@@ -133,9 +150,14 @@ def work_through(lead: Lead, images: Path, work: Path) -> None:
     lead.time("Compare it with today", lambda: lead.press("Compare with"))
     lead.time("Back up", lambda: lead.command("Back up now"))
 
-    form = lead.window.view.show_tab("Train").form
+    train = lead.window.view.show_tab("Train")
     with patch("training.jobs.submit"):
-        lead.time("Prepare a run", form.train.click)
+        lead.time("Prepare a run", train.form.train.click)
+    wait(lambda: train.details)
+    train.details.turn_to(train.details.log)
+    apart(partial(finish, lead.workspace.store.folder, "ocunet-1"), quiet)
+    wait(lambda: train.runs.selected[0].finished)
+    lead.time("Score it, from stored predictions", lambda: train.details.turn_to(train.details.results))
     lead.window.view.show_tab("Dataset")
 
     lead.command("Forget a subject…").subject.setText("s000001")

@@ -26,7 +26,7 @@ def map_chunks(work: Callable[[T], R], chunks: Iterable[T]) -> Iterator[R]:
     remaining = iter(chunks)
     yield from map(work, islice(remaining, _ALONE))
     workers = min(usable_cores(), _MOST_WORKERS)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
     yield from map_ahead(pool, work, remaining, 2 * workers)
 
 
@@ -51,7 +51,7 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """End when the parent does, however it ends, and leave Ctrl+C to it."""
 
     def wait() -> None:

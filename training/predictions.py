@@ -10,6 +10,7 @@ import xxhash
 
 from dataset.boxes import REGIONS, Box, Mark
 from dataset.bulk import no_collection
+from dataset.cancelling import heeded
 from dataset.errors import ChangedImage, UnreadableImage
 from dataset.files import replacing
 from dataset.images import content_hash, read_image
@@ -58,7 +59,7 @@ def stored_predictions(run: Run) -> dict[str, Marks]:
         return {}
     return {
         content: tuple([Mark(REGIONS[row[0]], Box._make(row[1:5]), None, None, row[5]) for row in rows])
-        for content, rows in stored["images"].items()
+        for content, rows in heeded(stored["images"].items())
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dataset.boxes import Mark, Origin, Region
+from dataset.cancelling import heeded
 from dataset.records import Entry
 from training.metrics import Contest, PixelScores, contest, mean_scores, ranked, truth_scores
 
@@ -91,7 +92,7 @@ def score_region(
     `min_score` makes a prediction a detection; the pixel metrics and AP go by rank and need no threshold."""
     boxed, scores, contests = [], [], []
     by_origin = defaultdict(list)
-    for case in cases:
+    for case in heeded(cases):
         entry = case.entry
         if region not in entry.regions:
             continue

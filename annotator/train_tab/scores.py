@@ -1,13 +1,20 @@
 """The figures that the tab keeps of a run's evaluation. No Qt."""
 
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from dataset import entries
+from dataset.apart import apart
 from dataset.boxes import Region
+from dataset.bulk import no_collection
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.parallel import usable_cores
 from dataset.progress import Progress
+from dataset.project import open_project
 from dataset.records import Database
+from dataset.revisions import LABEL_STATES
 from dataset.store import Store
 from training.catalog import learnable_regions
 from training.evaluation import evaluate_run
@@ -18,6 +25,8 @@ from training.runs import databases_of
 from training.scoring import Case
 
 WORST = 24
+MANY_LABELS = 20_000
+"""From here on, the evaluator's long calls would halt the window for longer than a process takes to start."""
 _FIRST = ("Run", "Database", "Region", "Images", "IoU", "95% interval", "Published", *ORIGIN_COLUMNS)
 HEADER = (*_FIRST, *(title for title in COLUMNS if title not in _FIRST))
 
@@ -43,7 +52,20 @@ class Scores(NamedTuple):
 
 def score(store: Store, run: Run, split: str, everywhere: bool, progress: Progress) -> Scores:
     """On the run's own databases, or on all. It leaves a core to the window."""
-    run = Run(run.folder)  # its samples are let go afterwards
+    asked = run.folder, split, everywhere
+    if entries.count(store, entries.Selection(states=LABEL_STATES)) < MANY_LABELS:
+        return _score(store, *asked, progress)
+    return apart(partial(_open_and_score, store.folder, *asked), progress)
+
+
+@no_collection()
+def _open_and_score(project: Path, folder: Path, split: str, everywhere: bool, progress: Progress) -> Scores:
+    with open_project(project, deliver=False) as store:
+        return _score(store, folder, split, everywhere, progress)
+
+
+def _score(store: Store, folder: Path, split: str, everywhere: bool, progress: Progress) -> Scores:
+    run = Run(folder)  # its samples are let go afterwards
     try:
         names = [] if everywhere else databases_of(store, run)
         results, notes = evaluate_run(store, run, split, names, progress, threads=max(1, usable_cores() - 1))

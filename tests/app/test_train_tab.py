@@ -4,9 +4,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from annotator.train_tab import scores
 from annotator.train_tab.experiment_form import ExperimentForm
 from dataset.boxes import Box
 from dataset.databases import get_database
+from dataset.progress import quiet
 from tests.app.driving import settle
 from tests.jobs.conftest import queue  # noqa: F401
 from tests.jobs.support import add_discs, finished_run
@@ -96,6 +98,15 @@ def test_runs_are_compared_and_a_worst_image_is_one_click_from_its_label(qtbot, 
 
     tab.runs.select({"aid"})
     assert not table(tab) and "labelling aid" in tab.details.notes.text()
+
+
+def test_a_large_project_is_scored_in_another_process_with_the_same_figures(store, labelled, monkeypatch):
+    run = guessed(store, labelled, "poor", labelled[::3])
+    here, steps = scores.score(store, run, "test", False, quiet), set()
+    monkeypatch.setattr(scores, "MANY_LABELS", len(labelled))
+    monkeypatch.setattr(scores, "evaluate_run", None)
+    assert scores.score(store, run, "test", False, lambda step, *_: steps.add(step)) == here
+    assert len(here.lines) == 2 and "Scoring" in steps
 
 
 def test_a_finished_run_becomes_the_prefill_and_is_saved(qtbot, window, store, tmp_path, tab, monkeypatch):
