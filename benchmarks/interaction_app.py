@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -24,6 +25,7 @@ from benchmarks.interaction_peer import PAUSE, STEPS, peak_megabytes
 from dataset import labels
 from dataset.outbox import Outbox
 
+ROUNDS = 3
 painted = {"sheet": None, "at": 0.0}
 returned_at = {"saved": 0.0, "stored": 0.0}
 
@@ -128,17 +130,22 @@ def browse(window, last_name: str) -> dict:
         tab.filters.search.setText(text)
         tab.filters.search.textEdited.emit(text)
 
+    def in_rounds(title: str, actions: list[Callable[[], object]]) -> dict[str, float]:
+        times = [[until_answer(action) for action in actions] for _ in range(ROUNDS)]
+        return {
+            f"{title}: the slowest one's median": max(map(median, zip(*times, strict=True))),
+            f"{title}: the slowest of all": max(map(max, times)),
+        }
+
     idle(3000)
     filters = []
     for database in ("large", "images", "All databases"):
-        filters += [until_answer(partial(choose, tab.filters.database, database))]
-        filters += [until_answer(partial(choose, tab.filters.filter, name)) for name in FILTERS]
+        filters += [partial(choose, tab.filters.database, database)]
+        filters += [partial(choose, tab.filters.filter, name) for name in FILTERS]
     texts = ("s000", "eye00000777", last_name, last_name[-5:], "no such name")
-    searches = [until_answer(partial(search, text)) for text in texts]
+    steps = in_rounds("Filter", filters) | in_rounds("Search", [partial(search, text) for text in texts])
     first, again = ({title: until_tab(title) for title in [*TABS][::-1]} for _ in range(2))
-    steps = {
-        "Filter, the slowest": max(filters),
-        "Search, the slowest": max(searches),
+    steps |= {
         "Tab, the slowest first visit": max(first.values()),
         "Tab, the slowest later visit": max(again.values()),
     }

@@ -11,6 +11,7 @@ from training.augment import augment
 from training.detectors.contract import Recipe, Targets, Trainable
 from training.devices import memory_layout, reduced_precision
 from training.feed import to_images
+from training.muon import Muon
 
 WARM_UP = 0.06
 """The share of the steps over which the learning rate rises. It then falls along a cosine."""
@@ -31,17 +32,22 @@ class Learner:
         self._parameters = list(detector.parameters())
         groups = decay_groups(detector, recipe.weight_decay)
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=device.type != "mps")
+        exact = self._precision != torch.bfloat16
+        self._muon = Muon(detector, torch.float32 if exact else torch.bfloat16) if recipe.muon else None
         self._weights, self._averages = _floats(detector), _floats(self.average)
 
     def learn(self, pixels: Tensor, targets: Targets) -> Tensor:
         """Take a step, and give its loss without waiting for the device."""
+        rate = self._learning_rate()
         for group in self._optimiser.param_groups:
-            group["lr"] = self._learning_rate()
+            group["lr"] = rate
         self._optimiser.zero_grad()
         ahead = self._device.type == "cuda"  # only there may the source go before the copy has ended
         loss = self._backward([part.to(self._device, non_blocking=ahead) for part in (pixels, *targets)])
         self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(self._parameters, MOST_GRADIENT)
+        norm = nn.utils.clip_grad_norm_(self._parameters, MOST_GRADIENT)
+        if self._muon and (not self._scaler.is_enabled() or norm.isfinite()):  # float16 overflows by design
+            self._muon.step(rate * self._recipe.muon, rate * self._recipe.weight_decay)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self.step += 1
@@ -55,6 +61,7 @@ class Learner:
             "detector": self.detector.state_dict(),
             "average": self.average.state_dict(),
             "optimiser": {f"{i}.{name}": value for i in moments for name, value in moments[i].items()},
+            "muon": self._muon.momenta if self._muon else {},
         }
 
     def restore(self, step: int, tensors: dict[str, dict[str, Tensor]]) -> None:
@@ -67,6 +74,9 @@ class Learner:
             laid_out = value.clone(memory_format=self._layout) if value.ndim == 4 else value.clone()
             state["state"].setdefault(int(index), {})[name] = laid_out  # a fused step needs like layouts
         self._optimiser.load_state_dict(state)
+        if self._muon:
+            for name, momentum in tensors.get("muon", {}).items():
+                self._muon.momenta[name].copy_(momentum)
 
     def _learning_rate(self) -> float:
         along = (self.step + 0.5) / self._steps

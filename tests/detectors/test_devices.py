@@ -13,6 +13,7 @@ from training.detectors.ocunet import TunedOcunet
 from training.detectors.yolo import Yolo
 from training.feed import to_images
 from training.learner import Learner
+from training.muon import Muon
 from training.ocunet import load_ocunet
 
 SIDE = 64
@@ -43,13 +44,15 @@ def test_a_step_stays_on_its_device_and_reads_no_value(name):
     images, targets = augment(to_images(pixels.to("meta")), Targets(*(t.to("meta") for t in targets)), 1)
     detector.train().loss(images, targets).backward()
     assert all(weight.grad.is_meta for weight in detector.parameters())
+    Muon(detector, torch.bfloat16).step(1e-3, 0)
     assert detector.eval()(images).is_meta
 
 
-def test_float16_scales_its_loss_and_learns(monkeypatch):
+@pytest.mark.parametrize("muon", [0, 1])
+def test_float16_scales_its_loss_and_learns(monkeypatch, muon):
     monkeypatch.setattr("training.learner.reduced_precision", lambda device: torch.float16)
     torch.manual_seed(0)
-    learner = Learner(build("ocunet"), Recipe(1e-3, 0, 0, 1, (1, 1)), 30, torch.device("cpu"))
+    learner = Learner(build("ocunet"), Recipe(1e-3, 0, 0, 1, (1, 1), muon), 30, torch.device("cpu"))
     example = batch()
     losses = torch.stack([learner.learn(*example) for _ in range(30)])
     assert losses[-5:].mean() < losses[:5].mean()

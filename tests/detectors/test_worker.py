@@ -34,11 +34,14 @@ def curve(run):
     return [(point.epoch, point.iou) for point in run.history()]
 
 
-@pytest.mark.parametrize("precision", [None, torch.bfloat16])
-def test_a_cancelled_run_resumes_to_the_very_same_model(new_run, monkeypatch, precision):
+@pytest.mark.parametrize(
+    ("precision", "recipe"), [(None, {}), (torch.bfloat16, {}), (None, {"muon": 1})], ids=["32", "16", "muon"]
+)
+def test_a_cancelled_run_resumes_to_the_very_same_model(new_run, monkeypatch, precision, recipe):
     if precision and not devices.reduced_precision(torch.device("cpu")):
         pytest.skip("this CPU trains in float32")
     monkeypatch.setattr("training.learner.reduced_precision", lambda device: precision)
+    monkeypatch.setattr(ocunet, "RECIPE", ocunet.RECIPE._replace(**recipe))
     straight, stopped = new_run(name="straight", epochs=3), new_run(name="stopped", epochs=3)
     work(straight.folder)
     with monkeypatch.context() as patch:
@@ -50,6 +53,18 @@ def test_a_cancelled_run_resumes_to_the_very_same_model(new_run, monkeypatch, pr
     assert "Resuming from step 9 of" in stopped.log_path.read_text()
     assert curve(stopped) == curve(straight)
     assert stopped.model_path.read_bytes() == straight.model_path.read_bytes()
+
+
+def test_a_checkpoint_with_no_momenta_for_muon_resumes(new_run, monkeypatch):
+    """Releases up to 0.3.0 saved such ones."""
+    run = new_run("faster-rcnn", epochs=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(faster_rcnn, "RECIPE", faster_rcnn.RECIPE._replace(muon=0))
+        at_step(patch, 2, run.cancel)
+        assert work(run.folder).status == Status.CANCELLED
+    run.requeue()
+    assert work(run.folder).status == Status.FINISHED
+    assert "Resuming from step 3 of 6" in run.log_path.read_text()
 
 
 def test_a_killed_worker_shows_as_killed_and_resumes(new_run, monkeypatch):

@@ -37,6 +37,8 @@ class Recipe(NamedTuple):
     epochs: int
     steps: tuple[int, int]
     """The fewest and the most, whatever those epochs come to, unless the user names the epochs."""
+    muon: float = 0
+    """If set, the inner layers learn by Muon, at this many times the learning rate."""
 
     def count_steps(self, images: int, batch: int, epochs: int | None) -> int:
         steps = math.ceil((epochs or self.epochs) * images / batch)

@@ -29,7 +29,9 @@ from training.run import Run
 from training.samples import Samples
 
 BACKBONE = "resnet18.a1_in1k"
-RECIPE = Recipe(learning_rate=1.5e-3, weight_decay=0.3, augmentation=1.0, epochs=200, steps=(2000, 60_000))
+RECIPE = Recipe(
+    learning_rate=1.5e-3, weight_decay=0.3, augmentation=1.0, epochs=200, steps=(2000, 60_000), muon=2
+)
 WIDTH = 64
 STRIDES = (4, 8, 16, 32)
 ANCHOR_SIDES = ((0.03, 0.055), (0.09, 0.14), (0.22, 0.33), (0.5, 0.75))

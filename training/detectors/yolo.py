@@ -19,7 +19,9 @@ LAYOUTS = {
     "fast-yolo": "16 P 32 P 64 P 128 P 256 P 512 P1 1024 1024",
 }
 """Filters of 3×3 convolutions, or 1×1 with a star. P is 2×2 max pooling, and P1 the same at stride 1."""
-RECIPE = Recipe(learning_rate=1e-3, weight_decay=0.3, augmentation=1.0, epochs=200, steps=(2000, 60_000))
+RECIPE = Recipe(
+    learning_rate=1e-3, weight_decay=0.3, augmentation=1.0, epochs=200, steps=(2000, 60_000), muon=3
+)
 ANCHORS = 5
 OBJECT_WEIGHT = 5
 IGNORED_IOU = 0.6
