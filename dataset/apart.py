@@ -27,7 +27,10 @@ def apart(work: Callable[[Progress], R], progress: Progress) -> R:
         child.start()
     try:
         while True:
-            kind, content = hearing.recv() if hearing.poll(_PULSE) else ("progress", ("", 0, 0))
+            if not hearing.poll(_PULSE):
+                progress("", 0, 0)
+                continue
+            kind, content = hearing.recv()
             if kind == "result":
                 return content
             if kind == "error":
