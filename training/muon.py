@@ -13,8 +13,8 @@ ROUNDS, QUINTIC = 5, (3.4445, -4.7750, 2.0315)
 """Of the Newton-Schulz iteration, as Keller Jordan chose them. They leave singular values between about ½ and 1½."""
 ADAM_SIZE = 0.2
 """The usual root mean square of AdamW's step, for a learning rate of 1. Muon's is scaled to match."""
-LEAST_FILTERS, LEAST_INPUTS = 32, 64
-"""Smaller layers, which are those at a network's two ends, are left to AdamW."""
+INNER_WIDTH = 16
+"""Inner layers take and give a multiple of this many channels. Those at a network's two ends are left to AdamW."""
 MOST_FILTERS = 256
 """A layer with more is levelled in blocks of this many, since the cost grows with their square."""
 
@@ -54,4 +54,4 @@ def levelled(matrix: Tensor) -> Tensor:
 
 
 def _suits(weight: Tensor) -> bool:
-    return weight.ndim > 1 and len(weight) >= LEAST_FILTERS and weight[0].numel() >= LEAST_INPUTS
+    return weight.ndim > 1 and not any(channels % INNER_WIDTH for channels in weight.shape[:2])

@@ -21,6 +21,13 @@ def test_levelling_keeps_a_matrix_directions_and_evens_out_their_weights(shape, 
         assert (weights - weights.diag().diag()).abs().max() < 0.1
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("outputs", [30, 35])
+def test_the_two_ends_are_left_alone_whatever_the_colours_and_regions(channels, outputs):
+    network = nn.Sequential(nn.Conv2d(channels, 64, 7), nn.Conv2d(64, 32, 1), nn.Conv2d(32, outputs, 3))
+    assert list(Muon(network, torch.float32).momenta) == ["1.weight"]
+
+
 def test_no_gradient_gives_no_step():
     assert not levelled(torch.zeros(32, 64)).any()
 
