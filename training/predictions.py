@@ -10,7 +10,7 @@ import xxhash
 
 from dataset.boxes import REGIONS, Box, Mark
 from dataset.bulk import no_collection
-from dataset.cancelling import heeded
+from dataset.cancelling import heeded, unwatched
 from dataset.errors import ChangedImage, UnreadableImage
 from dataset.files import replacing
 from dataset.images import content_hash, read_image
@@ -43,7 +43,7 @@ def predict(
                     found[content] = tuple(mark._replace(model=None) for mark in result.marks)
     finally:
         if found:
-            with suppress(OSError):  # someone else's run, or one on a full disk, can still be scored
+            with suppress(OSError), unwatched():  # someone else's run, or one on a full disk, can be scored
                 store_predictions(run, stored_predictions(run) | found)
     return found, unreadable
 

@@ -8,13 +8,15 @@ import pytest
 from dataset import entries
 from dataset.adding import add_folder
 from dataset.boxes import Box, Region
+from dataset.cancelling import watched_by
 from dataset.databases import get_database
+from dataset.progress import Cancelled
 from prefill.detector import DAUGMAN, model_file
 from prefill.fill import proposer, use_model
 from tests.jobs.support import add_discs, finished_run
 from tests.support import say, write_image
 from training.manifest import prepare_run
-from training.predictions import stored_predictions
+from training.predictions import predict, stored_predictions
 from training.published import nearest_figure
 from training.run import Settings, Status
 from training.worker import work
@@ -128,6 +130,23 @@ def test_predictions_are_kept_until_the_model_changes(store, tmp_path, discs, ev
     assert evaluate("--run", "run")[0] == found
     run.model_path.write_bytes(b"other weights")
     assert not stored_predictions(run)
+
+
+def test_cancelled_detecting_adds_what_it_found_to_what_was_stored(store, discs):
+    run = prepare_run(store, "run", Settings("daugman"))
+    work(run.folder)
+    first, *others = (entry.image for entry in entries.iterate(store))
+    root, cancelled = get_database(store, "discs").root, []
+
+    def progress(step, done, total):
+        if done > 2 or cancelled:
+            cancelled.append(step)
+            raise Cancelled
+
+    predict(run, {first.hash: root / first.path})
+    with pytest.raises(Cancelled), watched_by(progress):
+        predict(run, {image.hash: root / image.path for image in others}, progress)
+    assert first.hash in stored_predictions(run) and 1 < len(stored_predictions(run)) < len(others)
 
 
 def test_forgetting_a_test_subject_erases_their_predictions(store, discs, run, ocubox):
