@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dataset.cancelling import watched_by
 from dataset.errors import OcuboxError
@@ -25,21 +25,24 @@ def apart(work: Callable[[Progress], R], progress: Progress) -> R:
     child = context.Process(target=_serve, args=(work, telling))
     with closing(telling):
         child.start()
+
+    def hear() -> tuple[str, Any]:
+        with suppress(EOFError, OSError):
+            alive = child.is_alive()  # on Windows, a child that dies as it starts leaves the pipe open
+            if hearing.poll(_PULSE):
+                return hearing.recv()
+            if alive:
+                return "progress", ("", 0, 0)
+        raise OcuboxError("The system stopped that work, likely for lack of memory; try fewer images.")
+
     try:
         while True:
-            if not hearing.poll(_PULSE):
-                progress("", 0, 0)
-                continue
-            kind, content = hearing.recv()
+            kind, content = hear()
             if kind == "result":
                 return content
             if kind == "error":
                 raise content
             progress(*content)
-    except EOFError:
-        raise OcuboxError(
-            "The system stopped that work, likely for lack of memory; try fewer images."
-        ) from None
     finally:
         hearing.close()
         child.join()
@@ -47,7 +50,7 @@ def apart(work: Callable[[Progress], R], progress: Progress) -> R:
 
 def _serve(work: Callable[[Progress], object], telling: Connection) -> None:
     follow_parent()
-    last, due = "", 0.0
+    latest, due = ("", 0, 0), 0.0
 
     def tell(kind: str, content: object) -> None:
         try:
@@ -56,10 +59,12 @@ def _serve(work: Callable[[Progress], object], telling: Connection) -> None:
             raise Cancelled from None
 
     def progress(step: str, done: int, total: int) -> None:
-        nonlocal last, due
-        if step not in ("", last) or time.monotonic() > due:
-            tell("progress", (step, done, total))
-            last, due = step or last, time.monotonic() + _PULSE
+        nonlocal latest, due
+        begins = step not in ("", latest[0])
+        latest = (step, done, total) if step else latest
+        if begins or time.monotonic() > due:
+            tell("progress", latest)
+            due = time.monotonic() + _PULSE
 
     with suppress(Cancelled):
         try:

@@ -16,6 +16,13 @@ def two_steps(progress):
     return os.getpid()
 
 
+def heeding_between(progress):
+    for done in range(3):
+        progress("Reading", done, 3)
+        time.sleep(0.06)
+        heed()
+
+
 def refuse(progress):
     raise ChangedImage("a.png")
 
@@ -38,6 +45,12 @@ def test_work_reports_each_step_and_gives_its_result():
     steps = []
     assert apart(two_steps, lambda *report: steps.append(report)) != os.getpid()
     assert [report for report in steps if report[0]] == [("First", 0, 2), ("Second", 0, 0)]
+
+
+def test_heeding_does_not_crowd_out_the_counts():
+    counts = set()
+    apart(heeding_between, lambda step, done, total: counts.add(done))
+    assert counts == {0, 1, 2}
 
 
 @pytest.mark.parametrize(("work", "message"), [(refuse, "a.png: it has changed"), (vanish, "lack of memory")])
