@@ -97,7 +97,8 @@ class Tasks(QObject):
 
         def failed(error: BaseException) -> None:
             stopped()
-            self._fail(error)
+            if not (modest and task.cancelled):  # or nobody wants it any more
+                self._fail(error)
 
         def run() -> None:
             with watched_by(progress):

@@ -8,6 +8,7 @@ from sqlalchemy import distinct, func, select
 
 from dataset import codec
 from dataset.boxes import Box, Region
+from dataset.cancelling import heed
 from dataset.entries import Selection
 from dataset.records import MISSING, Database
 from dataset.revisions import LABEL_STATES, OPEN_STATES, State
@@ -48,6 +49,7 @@ def summarise(store: Store, databases: Sequence[Database]) -> list[Summary]:
     with store.read() as connection:
         rows = connection.execute(counts.group_by(*keys)).all()
         for summary in summaries.values():
+            heed()  # a server's statements cannot
             summary.subjects = _count_subjects(store, summary.database)
     for row in rows:
         summary, total = summaries[row.database_id], row.total

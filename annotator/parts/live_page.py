@@ -19,7 +19,7 @@ class LivePage(QWidget):
         super().__init__()
         self.workspace, self._title = workspace, title
         self._reading: Task | None = None
-        self._stale = False
+        self._stale = self._left = False
         self._soon = one_shot(self, self._refresh, _CALM_MILLISECONDS)
         workspace.labels_changed.connect(self._refresh)
         workspace.images_arrived.connect(self._refresh_soon)
@@ -39,32 +39,31 @@ class LivePage(QWidget):
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._left = True
         if self._reading:
             self._reading.cancel()
-            self._reading = None
 
     def _refresh(self) -> None:
         """One reading at a time, so that a slow one ends however often the project changes."""
         self._stale = self._reading is not None
-        if self._reading or not self.isVisible():
-            return
+        if not self._reading and self.isVisible():
+            self._left = False
+            self._reading = self.workspace.tasks.start(
+                self._title, lambda _: self.read(), self._read, stopped=self._not_read, modest=True
+            )
 
-        def done(found: Any) -> None:
-            if task is self._reading:
-                self._reading = None
-                self.present(found)
-                if self._stale:
-                    self._refresh()
+    def _read(self, found: Any) -> None:
+        self._reading = None
+        self.present(found)
+        if self._stale:
+            self._refresh()
 
-        def stopped() -> None:
-            if task is self._reading:
-                self._reading = None
-                self.stopped()
-
-        task = self.workspace.tasks.start(
-            self._title, lambda _: self.read(), done, stopped=stopped, modest=True
-        )
-        self._reading = task
+    def _not_read(self) -> None:
+        self._reading = None
+        if self._left:
+            self._refresh()  # if the user has come back meanwhile
+        else:
+            self.stopped()
 
     def _refresh_soon(self) -> None:
         if self.isVisible() and not self._soon.isActive():

@@ -10,6 +10,7 @@ from annotator import tasks
 from annotator.parts.live_page import NOT_COUNTED
 from dataset import migrations
 from dataset.cancelling import heed
+from dataset.errors import OcuboxError
 from dataset.project import Outdated, open_project
 from dataset.team.report import report_on_team
 from tests.app.driving import click, settle
@@ -57,6 +58,16 @@ def test_a_slow_count_ends_when_its_page_is_left(qtbot, window, counting):
     assert counting[0].report is None and not window.view.status.tasks.text.text()
 
 
+def test_coming_and_going_starts_no_second_count_beside_the_first(qtbot, window, counting):
+    page, go, calls = counting
+    for tab in ("Annotate", "Dataset") * 3:
+        window.view.show_tab(tab)
+    qtbot.waitUntil(lambda: len(calls) > 1)
+    go.set()
+    settle(qtbot, window)
+    assert len(calls) == 2 and page.report is not None and page.notes.text() != NOT_COUNTED
+
+
 def test_changes_during_a_slow_count_bring_one_more(qtbot, window, counting):
     page, go, calls = counting
     assert len(calls) == 1
@@ -81,3 +92,20 @@ def test_a_cancelled_upgrade_leaves_both_projects_as_they_were(qtbot, window, st
     assert window.workspace.store is store and not window.task_bar.isVisible() and not window.notifier.text
     with pytest.raises(Outdated):
         open_project(old, upgrade=False)
+
+
+def test_an_opening_that_another_replaced_fails_in_silence(qtbot, window, store, old, monkeypatch):
+    go = threading.Event()
+
+    def out_of_reach(folder):
+        go.wait(10)
+        raise OcuboxError("The server is out of reach.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("annotator.window.open_at_once", out_of_reach)
+        window.open_project(old.parent)
+    window.open_project(old)
+    qtbot.waitUntil(lambda: window.workspace.store is not store)
+    go.set()
+    settle(qtbot, window)
+    assert "out of reach" not in window.notifier.text
