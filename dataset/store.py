@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from dataset.batching import batches
 from dataset.cancelling import heed, interruptible, unwatched
 from dataset.errors import OcuboxError
 from dataset.progress import Cancelled
@@ -34,6 +36,8 @@ HANDOUT = "handout"
 PATIENCE = 3600.0
 """Seconds that a write waits for another, such as a long import."""
 
+_ROWS_AN_INSERT = 200
+"""SQLite writes a journal for each statement that fires a trigger, which for single rows triples the time."""
 _WRITER_LOCK = 0x0C0B0C  # the key of the PostgreSQL advisory lock that writers take in turn
 
 
@@ -82,7 +86,13 @@ def execute_many(connection: Connection, statement: Insert | Update, rows: Seque
     elif rows:
         compiled = statement.compile(connection, column_keys=list(rows[0]))
         values = map(itemgetter(*compiled.positiontup), rows) if compiled.positiontup else rows
-        connection.exec_driver_sql(compiled.string, list(values))
+        if statement.is_insert and connection.dialect.name == "sqlite":
+            start, _, places = compiled.string.rpartition(" VALUES ")
+            for some in batches(values, _ROWS_AN_INSERT):
+                sql = f"{start} VALUES {', '.join([places] * len(some))}"
+                connection.exec_driver_sql(sql, tuple(chain.from_iterable(some)))
+        else:
+            connection.exec_driver_sql(compiled.string, list(values))
 
 
 class Store:

@@ -53,13 +53,16 @@ def _keep_count(table: str, keys: dict[str, type]) -> None:
 
     stored = ", ".join(values("images"))
     op.execute(f"INSERT INTO {table} SELECT {stored}, count(*) FROM images GROUP BY {stored}")
+    # They call no function, not even changes(): one could fail, and SQLite would write a journal for every row.
     add = (
         f"UPDATE {table} SET total = total + 1 WHERE {same('new')}; "
-        f"INSERT INTO {table} SELECT {', '.join(values('new'))}, 1 WHERE changes() = 0;"
+        f"INSERT INTO {table} SELECT {', '.join(values('new'))}, 1 "
+        f"WHERE NOT EXISTS (SELECT 1 FROM {table} WHERE {same('new')});"
     )
-    take = (
-        f"UPDATE {table} SET total = total - 1 WHERE {same('old')} AND total > 1; "
-        f"DELETE FROM {table} WHERE changes() = 0 AND {same('old')};"
+    take = f"UPDATE {table} SET total = total - 1 WHERE {same('old')};"
+    op.execute(
+        f"CREATE TRIGGER {table}_emptied AFTER UPDATE ON {table} WHEN new.total = 0 "
+        f"BEGIN DELETE FROM {table} WHERE rowid = new.rowid; END"
     )
     changed = f"UPDATE OF {', '.join(column for column, _ in sources)}"
     for name, event, body in (
