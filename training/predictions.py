@@ -71,6 +71,7 @@ def store_predictions(run: Run, predictions: Mapping[str, Marks]) -> None:
     _write(run.folder / FILE, {"source": _source(run), "images": images})
 
 
+@no_collection()
 def erase_predictions(file: Path, hashes: Collection[str]) -> None:
     try:
         stored = orjson.loads(file.read_bytes())
