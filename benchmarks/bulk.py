@@ -4,8 +4,8 @@
 
 `add` and `check` find none of the images in the system's cache, at any size, since a million do not stay there.
 With --warm they are read just before. The project's own files are read before every command, since a system drops idle
-files from its cache, and a large project's lie idle for longer. Each cell has the time, the peak memory, and what had
-to come from the disk.
+files from its cache, and a large project's lie idle for longer. Each cell has the time, the processor's time outside
+the kernel, the peak memory, and what had to come from the disk.
 
 `prefill` is timed by benchmarks.detect_speed, and `evaluate` by benchmarks.evaluation.
 """
@@ -71,8 +71,8 @@ def time_command(arguments: list[object]) -> str:
         if status:
             errors.seek(0)
             raise click.ClickException(errors.read().decode())
-    fetched = usage.ru_inblock / 2048
-    return f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB, {fetched:,.0f} MB read"
+    times = f"{time.perf_counter() - began:.2f} s, {usage.ru_utime:.2f} s user"
+    return f"{times}, {usage.ru_maxrss / 1024:,.0f} MB, {usage.ru_inblock / 2048:,.0f} MB read"
 
 
 @click.command(help=__doc__)
