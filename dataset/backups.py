@@ -12,6 +12,7 @@ from dataset.markers import STORE_FILE
 from dataset.store import Store, sqlite_failure
 
 EVERY_SECONDS = 1800
+BEFORE_UPGRADE = "before-upgrade"
 _KEEP_LATEST, _KEEP_DAYS = 5, 7
 _PAGES = 5000
 
@@ -74,10 +75,13 @@ def back_up_if_due(store: Store) -> Path | None:
 
 
 def _rotate(project: Path) -> None:
-    """Keep the latest few, and the last of each recent day that has one."""
+    """Keep the latest few, the last of each recent day that has one, and the last that an earlier release can open.
+    Every attempt at an upgrade makes one of those, so they push out no others."""
     files = list_backups(project)
+    upgrades = [file for file in files if file.stem.endswith(BEFORE_UPGRADE)]
+    others = [file for file in files if file not in upgrades]
     last_of_day = list({file.name[:8]: file for file in reversed(files)}.values())
-    for file in set(files[_KEEP_LATEST:]) - set(last_of_day[-_KEEP_DAYS:]):
+    for file in {*others[_KEEP_LATEST:], *upgrades[1:]} - set(last_of_day[-_KEEP_DAYS:]):
         file.unlink(missing_ok=True)
     for leftover in backup_folder(project).glob(".*.part*"):  # of a process that was killed
         if time.time() - leftover.stat().st_mtime > EVERY_SECONDS:

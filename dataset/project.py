@@ -85,7 +85,7 @@ def open_project(folder: Path, deliver: bool = True, upgrade: bool = True) -> St
         if version != migrations.versions()[-1]:
             if not upgrade:
                 raise Outdated
-            backups.back_up(store, "before-upgrade")
+            backups.back_up(store, backups.BEFORE_UPGRADE)
             with doing("Upgrading the project"):
                 migrate(store)
         if deliver:

@@ -54,6 +54,14 @@ def test_backups_are_made_when_due_and_rotate(store, images, monkeypatch):
     assert list_backups(store.folder) == [*made[:1:-1], of_another_day]
 
 
+def test_attempts_at_an_upgrade_push_out_no_backup_and_the_last_one_stays(store, images):
+    earlier = list_backups(store.folder)
+    *_, last = (back_up(store, backups.BEFORE_UPGRADE) for _ in range(7))
+    assert list_backups(store.folder) == [last, *earlier]
+    later = [back_up(store, "asked") for _ in range(7)]
+    assert list_backups(store.folder) == [*later[:1:-1], last]
+
+
 def test_a_backup_is_of_one_moment_though_others_write_between_its_steps(store, images, monkeypatch):
     monkeypatch.setattr(backups, "_PAGES", 5)
     steps = []
