@@ -28,6 +28,8 @@ class Counts(NamedTuple):
     flagged: int = 0
     left: int = 0
     """To do, and not flagged."""
+    free: bool = False
+    """Some of those are not with others."""
 
 
 class ProgressLine(QWidget):
@@ -68,15 +70,15 @@ class ProgressLine(QWidget):
 
     def _count(self) -> None:
         store, readable = self._workspace.store, Selection(self._scope.databases, readable=True)
-        opinions = replace(
-            readable, states=DONE_STATES, to_do=True, volunteer=self._scope.author, drafted=False, asking=True
-        )
+        own = replace(readable, to_do=True, volunteer=self._scope.author)
+        opinions = replace(own, states=DONE_STATES, drafted=False, asking=True)
 
         def count() -> tuple[Counts, float]:
             began = time.monotonic()
             counts = _counts(entries.tally(store, readable, "database_id", "state", "drafted", "flagged"))
             asked = len(entries.some_ids(store, opinions))
-            counts = counts._replace(done=counts.done - asked, left=counts.left + asked)
+            free = bool(asked or entries.some_ids(store, replace(own, flagged=False), 1))
+            counts = counts._replace(done=counts.done - asked, left=counts.left + asked, free=free)
             return counts, time.monotonic() - began
 
         self._workspace.tasks.fetch(self, count, lambda result: self._show(*result), lambda error: None)

@@ -175,7 +175,10 @@ class AnnotateTab(QWidget):
             ways: list[Way] = [("Look through all images", partial(self._filter, ALL))]
             if counts.flagged:
                 ways.insert(0, (f"See the {counts.flagged:,} flagged", partial(self._filter, FLAGGED)))
-            if counts.left:
+            if counts.left and not counts.free:
+                text = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
+                self.ending.say("The rest are with others", text, ways)
+            elif counts.left:
                 ways.insert(0, ("Go through them", partial(self.begin, scope)))
                 self.ending.say(
                     "That was the last one", "Some images were skipped, or are with others.", ways

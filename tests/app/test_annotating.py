@@ -14,6 +14,7 @@ from dataset.boxes import Origin
 from dataset.databases import list_databases
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
+from dataset.team.handouts import hand_out
 from dataset.team.instructions import Instructions, write_instructions
 from prefill.learnt import set_blind_share
 from tests.app.driving import choose, click, drag, press
@@ -37,6 +38,13 @@ def proposed(app, store, images):
     propose(store, *images)
     app.reload()
     return app
+
+
+def test_images_that_others_have_are_not_offered_as_skipped(qtbot, app, store, images, tmp_path):
+    hand_out(store, tmp_path / "theirs", "second", list_databases(store))
+    app.reload()
+    qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "The rest are with others")
+    assert app.tab.ending.buttons[0].text() == "Look through all images"
 
 
 @pytest.mark.parametrize("drags", [(IRIS, AROUND), (AROUND, IRIS), ((40, 32, 24, 16), (56, 8, 8, 40))])
@@ -267,7 +275,7 @@ def test_a_second_opinion_hides_the_label_and_leaves_it(app, store, images):
         say(store, image, verdict=Verdict.OPINION_WANTED, author="lead")
     app.reload()
     assert app.boxes == [] and app.caption.startswith("Second opinion")
-    app.qtbot.waitUntil(lambda: app.tab.progress.counts == (0, 4, 0, 4))
+    app.qtbot.waitUntil(lambda: app.tab.progress.counts == (0, 4, 0, 4, True))
     app.press("H", "X")
     assert app.path == "a.png" and not app.tab.findChild(QDialog)
     app.drag(IRIS, (2, 2, 62, 46))
