@@ -131,7 +131,7 @@ class Learning(QObject):
         self._running, self._again = False, self._again or outcome.more
         idle = _TRAINING if self._training else _QUIET
         self._timer.start(0 if outcome.more else self._pause if self._again else idle)
-        if _offering(before) != _offering(outcome.databases):
+        if list(map(offering, before)) != list(map(offering, outcome.databases)):
             self.proposals_changed.emit()
         self.changed.emit()
 
@@ -149,7 +149,6 @@ def _models(databases: list[Database]) -> list[object]:
     return [(database.model, database.style) for database in databases]
 
 
-def _offering(databases: list[Database]) -> list[object]:
-    """All that decides what proposals show, and in which tab."""
-    learnt = [database.learning.get(key) for database in databases for key in ("margins", "doubt", "blind")]
-    return [*_models(databases), *learnt]
+def offering(database: Database) -> list[object]:
+    """All that decides what its proposals show, and in which tab."""
+    return [*_models([database]), *map(database.learning.get, ("margins", "doubt", "blind"))]

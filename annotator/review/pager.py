@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from annotator.editing.sheet import Sheet
 from annotator.editing.undo import Step
+from annotator.learning import offering
 from annotator.review.crops import Crop, cut
 from annotator.review.framing import holds
 from annotator.review.page import Page, Tile
@@ -52,9 +53,12 @@ class Pager(QObject):
 
     @property
     def outdated(self) -> bool:
-        """The pre-fill has learnt since the page on screen was made."""
-        page = self.page
-        return bool(page and page.edition < self._edition and not self._renewing and _untouched(page))
+        """The pre-fill has learnt about the images on screen since their page was made."""
+        if not self.page or self.page.edition == self._edition or self._renewing:
+            return False
+        now = {database.id: offering(database) for database in self._workspace.databases}
+        then = (tile.sheet.database for tile in _untouched(self.page))
+        return any(offering(database) != now.get(database.id) for database in then)
 
     def start(self, source: Source | None) -> None:
         if source != self.source:

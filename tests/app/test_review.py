@@ -8,8 +8,8 @@ from annotator.review.advice import Advice
 from annotator.review.chooser import DISAGREEMENT, ORIGIN, VOLUNTEER
 from annotator.review.learning_dialog import LearningDialog
 from dataset import entries, labels
-from dataset.boxes import Origin, Region, iou
-from dataset.databases import list_databases
+from dataset.boxes import REGIONS, Origin, Region, iou
+from dataset.databases import create_database, list_databases
 from dataset.entries import Selection
 from dataset.revisions import State
 from prefill.learnt import blind_share, set_automatic, set_blind_share
@@ -205,6 +205,14 @@ def test_margins_reach_the_next_page_but_never_the_one_on_screen(desk, store, wi
     assert {tile.sheet.marks[0].box for tile in tab.pager.page.tiles} == {WIDER}
     desk.key("Return")
     assert [tile.sheet.marks[0].box for tile in tab.pager.page.tiles] == [WIDER] * 3
+
+
+def test_a_change_to_another_database_offers_no_better_proposals(desk, store, window, tmp_path):
+    tab = desk.open()
+    create_database(store, "other", tmp_path / "other", REGIONS)
+    window.workspace.reload()
+    desk.wait()
+    assert desk.shown() and not tab.renew.isVisible()
 
 
 def test_what_is_accepted_is_what_was_shown(desk, store):
