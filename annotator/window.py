@@ -36,6 +36,7 @@ class MainWindow(QMainWindow):
         self.notifier = Notifier(self)
         self.tasks = Tasks(self.notifier.fail)
         self.task_bar = TaskBar(self.tasks)
+        self.statusBar().setContentsMargins(12, 0, 12, 0)
         self.statusBar().addWidget(self.task_bar, 1)
         self.statusBar().hide()
         self.tasks.changed.connect(lambda: self.statusBar().setVisible(bool(self.tasks.shown)))

@@ -25,7 +25,8 @@ author_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-_TIME_ALONE = "{desc} [{elapsed}]"
+_TIME_ALONE, _COUNT = "{desc} [{elapsed}]", "{desc}: {n:,} [{elapsed}]"
+_SHARE = "{l_bar}{bar}| {n:,}/{total:,} [{elapsed}<{remaining}]"
 
 
 class _Bar:
@@ -44,7 +45,7 @@ class _Bar:
         if step != self._step:
             self.close()
             self._step, self._due = step, time.monotonic() + 1
-        layout = None if done or total else _TIME_ALONE
+        layout = _SHARE if total else _COUNT if done else _TIME_ALONE
         if self._shown is None:
             if time.monotonic() < self._due:
                 return
@@ -57,7 +58,6 @@ class _Bar:
                 total=total or None,
                 mininterval=pause,
                 maxinterval=2 * pause,
-                unit="",
                 bar_format=layout,
                 leave=False,
             )

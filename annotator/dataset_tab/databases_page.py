@@ -31,6 +31,7 @@ class DatabasesPage(LivePage):
         self._gone: set[int] = set()
         self.table = Table(HEADER, lambda summary: cells(summary, summary.database.id not in self._gone))
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
+        self.table.horizontalScrollBar().rangeChanged.connect(self._fit_table)
         self.note = label("Counting…", "muted")
         self.name, self.folder = label(role="heading"), label(role="muted")
         for part in (self.name, self.folder):  # however long, they never widen the window
@@ -102,6 +103,8 @@ class DatabasesPage(LivePage):
         """No taller than its rows, so that the details get the rest."""
         table, rows = self.table, max(len(self.workspace.databases), len(self.table.items))
         edges = table.horizontalHeader().sizeHint().height() + 2 * table.frameWidth()
+        if (bar := table.horizontalScrollBar()).maximum():
+            edges += bar.sizeHint().height()
         table.setMaximumHeight(edges + rows * table.verticalHeader().defaultSectionSize())
 
     def _show_selected(self) -> None:

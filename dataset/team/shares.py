@@ -21,9 +21,12 @@ class Share(NamedTuple):
     to_label: list[int]
     opinions: list[int]
     subjects: int
+    without_subject: int
 
     def summary(self) -> str:
         whose = f" of {counted(self.subjects, 'subject')}" if self.subjects else ""
+        if whose and self.without_subject:
+            whose = f" ({len(self.to_label) - self.without_subject:,}{whose})"
         blind = f", and {len(self.opinions):,} for a second opinion" if self.opinions else ""
         return f"{counted(len(self.to_label), 'image')}{whose} to label{blind}"
 
@@ -57,10 +60,11 @@ def choose_share(
     random.Random(0).shuffle(free)  # so that no volunteer's habits go with one part of a database
     free.sort(key=lambda key: (key not in own, preferred.isdisjoint(groups[key])))
     to_label: list[int] = []
-    subjects = 0
+    subjects = without_subject = 0
     for key in free:
         if count is not None and len(to_label) >= count:
             break
         to_label += groups[key]
         subjects += isinstance(key, tuple)
-    return Share(to_label, opinions, subjects)
+        without_subject += isinstance(key, int)
+    return Share(to_label, opinions, subjects, without_subject)

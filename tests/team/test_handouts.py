@@ -18,6 +18,7 @@ from dataset.revisions import State, Verdict
 from dataset.team.handouts import handed_out, recall
 from dataset.team.instructions import Instructions, read_instructions, write_instructions
 from dataset.team.merging import merge
+from dataset.team.shares import Share
 from prefill.detector import BUNDLED_MODEL
 from prefill.fill import proposer, use_model
 from tests.support import entry_of, eye, say
@@ -199,3 +200,8 @@ def test_merging_the_wrong_way_round_is_refused(any_store, images, handout):
         pytest.raises(OcuboxError, match="name the lead's project first"),
     ):
         merge(theirs, [any_store.folder])
+
+
+def test_a_share_does_not_give_a_subject_the_images_that_have_none():
+    assert Share([1, 2, 3], [], 1, 0).summary() == "3 images of 1 subject to label"
+    assert Share([1, 2, 3], [], 1, 1).summary() == "3 images (2 of 1 subject) to label"
