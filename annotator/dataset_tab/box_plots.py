@@ -26,8 +26,8 @@ class BoxPlots(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sizes = Plot("Box width, % of the image", "Box height, %")
-        self.positions = Plot("Box centre, % from the left", "% from the top")
+        self.sizes = Plot("Width, % of image", "Height, % of image")
+        self.positions = Plot("Centre, % across", "Centre, % down")
         self.positions.invertY()
         for plot in (self.sizes, self.positions):
             plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
