@@ -1,16 +1,38 @@
 """What stands in the image's place when there is none to show."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from annotator.annotate.scope import ALL, CONFLICTS, FLAGGED, Rest
 from annotator.widgets import STRETCH, button, column, label, row
+from dataset.words import counted
 
 Way = tuple[str, Callable[[], object]]
 """A button's title, and what it does."""
 
-_MOST_WAYS = 3
+_MOST_WAYS = 4
+
+
+def at_the_end(rest: Rest, current: str, choose: Callable[[str], object]) -> tuple[str, str, list[Way]]:
+    """What to say when the work to do has run out. Each way is to `choose` a filter."""
+    offers = (
+        (rest.skipped, "Go through them", current),
+        (rest.conflicts, f"See {counted(rest.conflicts, 'conflict')}", CONFLICTS),
+        (rest.flagged, f"See the {rest.flagged:,} flagged", FLAGGED),
+        (True, "Look through all images", ALL),
+    )
+    ways: list[Way] = [(title, partial(choose, name)) for wanted, title, name in offers if wanted]
+    if rest.skipped:
+        return "That was the last one", "Some images were skipped.", ways
+    if rest.waiting:
+        text = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
+        return "The rest are with others", text, ways
+    if rest.conflicts:
+        return "Only conflicts are left", "Exports and training leave them out until they are settled.", ways
+    return "Nothing is left to do", "Every edit is saved. File > Export writes the labels out.", ways
 
 
 class Ending(QWidget):

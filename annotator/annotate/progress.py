@@ -1,10 +1,8 @@
 """How much is done, and how fast it goes."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
@@ -20,16 +18,7 @@ from dataset.revisions import DONE_STATES, LABEL_VERDICTS, OPEN_STATES, Revision
 
 _PAUSE = 120  # milliseconds between counts, at least
 _REST = 20  # and this many times as long as a count takes, which is long among a million images
-
-
-class Counts(NamedTuple):
-    done: int = 0
-    total: int = 0
-    flagged: int = 0
-    left: int = 0
-    """To do, and not flagged."""
-    free: bool = False
-    """Some of those are not with others."""
+_UNFINISHED = (*OPEN_STATES, State.CONFLICT)
 
 
 class ProgressLine(QWidget):
@@ -38,7 +27,7 @@ class ProgressLine(QWidget):
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         super().__init__()
         self._workspace, self._scope = workspace, scope
-        self.counts = Counts()
+        self.total = 0
         self._pace = Pace()
         self._rest = _PAUSE
         self.text = label(role="muted")
@@ -73,31 +62,19 @@ class ProgressLine(QWidget):
         own = replace(readable, to_do=True, volunteer=self._scope.author)
         opinions = replace(own, states=DONE_STATES, drafted=False, asking=True)
 
-        def count() -> tuple[Counts, float]:
+        def count() -> tuple[int, int, float]:
             began = time.monotonic()
-            counts = _counts(entries.tally(store, readable, "database_id", "state", "drafted", "flagged"))
-            asked = len(entries.some_ids(store, opinions))
-            free = bool(asked or entries.some_ids(store, replace(own, flagged=False), 1))
-            counts = counts._replace(done=counts.done - asked, left=counts.left + asked, free=free)
-            return counts, time.monotonic() - began
+            tally = entries.tally(store, readable, "database_id", "state", "drafted")
+            done = sum(n for (_, state, drafted), n in tally.items() if not (drafted or state in _UNFINISHED))
+            return done - len(entries.some_ids(store, opinions)), tally.total(), time.monotonic() - began
 
         self._workspace.tasks.fetch(self, count, lambda result: self._show(*result), lambda error: None)
 
-    def _show(self, counts: Counts, seconds: float) -> None:
-        self.counts, self._rest = counts, max(_PAUSE, round(1000 * _REST * min(seconds, 0.25)))
-        text = f"{counts.done:,} of {counts.total:,} done" if counts.total else ""
+    def _show(self, done: int, total: int, seconds: float) -> None:
+        self.total, self._rest = total, max(_PAUSE, round(1000 * _REST * min(seconds, 0.25)))
+        text = f"{done:,} of {total:,} done" if total else ""
         if pace := self._pace.per_minute:
             text += f"  ·  {pace:.{0 if pace >= 3 else 1}f} a minute"
         self.text.setText(text)
-        self._bar.setValue(1000 * counts.done // (counts.total or 1))
+        self._bar.setValue(1000 * done // (total or 1))
         self.counted.emit()
-
-
-def _counts(tally: Counter[tuple[Any, ...]]) -> Counts:
-    done = flags = left = 0
-    for (_, state, drafted, flagged), count in tally.items():
-        waits = drafted or state in OPEN_STATES
-        done += count * (not waits and state != State.CONFLICT)
-        flags += count * flagged
-        left += count * (waits and not flagged)
-    return Counts(done, tally.total(), flags, left)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from dataset import entries
 from dataset.entries import Selection
@@ -9,12 +10,13 @@ from dataset.revisions import State
 from dataset.store import Store
 from prefill.triage import sort_ahead
 
-DOUBTFUL_FIRST, IN_ORDER, ALL, MINE, FLAGGED = (
+DOUBTFUL_FIRST, IN_ORDER, ALL, MINE, FLAGGED, CONFLICTS = (
     "To do, doubtful first",
     "To do, in file order",
     "All images",
     "Done by me",
     "Flagged",
+    "Conflicts",
 )
 _TO_DO = Selection(to_do=True, readable=True, flagged=False)
 FILTERS = {
@@ -27,9 +29,19 @@ FILTERS = {
     FLAGGED: Selection(flagged=True),
     "No eye": Selection(states=(State.NO_EYE,)),
     "Unusable": Selection(states=(State.UNUSABLE,)),
-    "Conflicts": Selection(states=(State.CONFLICT,)),
+    CONFLICTS: Selection(states=(State.CONFLICT,)),
     "Unreadable": Selection(readable=False),
 }
+
+
+class Rest(NamedTuple):
+    """What is still open when the work to do has run out."""
+
+    skipped: bool
+    waiting: bool
+    """For anyone, so with others if none was skipped."""
+    flagged: int
+    conflicts: int
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,11 @@ class Scope:
     @property
     def to_do(self) -> bool:
         return not self.listed and FILTERS[self.filter].to_do
+
+    @property
+    def plain_work(self) -> bool:
+        """All of the work to do, and not only what a search finds of it."""
+        return self.to_do and not self.search
 
     @property
     def triaged(self) -> bool:
@@ -81,6 +98,17 @@ class Scope:
                 entry.image.id for entry in entries.page(store, self.selection, after, count - len(found))
             ]
         return found
+
+    def rest(self, store: Store) -> Rest:
+        skipped, waiting = (
+            bool(entries.some_ids(store, replace(self.selection, volunteer=who), 1))
+            for who in (self.author, None)
+        )
+        flagged, conflicts = (
+            entries.count(store, replace(FILTERS[name], databases=self.databases))
+            for name in (FLAGGED, CONFLICTS)
+        )
+        return Rest(skipped, waiting, flagged, conflicts)
 
     def before(self, store: Store, first: int, count: int) -> list[int]:
         found = [] if self.triaged else entries.page(store, self.selection, first, count, backwards=True)

@@ -8,13 +8,13 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from annotator.annotate.caption import Caption
-from annotator.annotate.ending import Ending, Way
+from annotator.annotate.ending import Ending, at_the_end
 from annotator.annotate.filter_bar import FilterBar
 from annotator.annotate.guidance import Guidance, guide
 from annotator.annotate.instructions import InstructionsPanel
 from annotator.annotate.progress import ProgressLine
 from annotator.annotate.queue_list import QueueList
-from annotator.annotate.scope import ALL, FILTERS, FLAGGED, Scope
+from annotator.annotate.scope import FILTERS, Scope
 from annotator.annotate.verdicts import image_commands
 from annotator.annotate.walk import AHEAD, BEHIND, Walk
 from annotator.canvas import Canvas
@@ -161,39 +161,24 @@ class AnnotateTab(QWidget):
 
     def _show_ending(self) -> None:
         walk, workspace = self.walk, self.workspace
-        scope, counts = walk.scope, self.progress.counts
+        scope = walk.scope
         if walk.sheet is None and walk.failure:
             self.ending.say("The project cannot be read just now", str(walk.failure))
         elif walk.queue.current is not None or not walk.ended:
             self.ending.hide()
-        elif workspace.tasks.running and not walk.queue.ids and not counts.total:
+        elif workspace.tasks.running and not walk.queue.ids and not self.progress.total:
             self.ending.say("Looking for images…")
         elif not workspace.databases:
             text = "Drop a folder of eye images on this window. The images stay where they are."
             self.ending.say("This project has no images yet", text, [("Add a folder…", self._add)])
-        elif scope.to_do and not scope.search:
-            ways: list[Way] = [("Look through all images", partial(self._filter, ALL))]
-            if counts.flagged:
-                ways.insert(0, (f"See the {counts.flagged:,} flagged", partial(self._filter, FLAGGED)))
-            if counts.left and not counts.free:
-                text = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
-                self.ending.say("The rest are with others", text, ways)
-            elif counts.left:
-                ways.insert(0, ("Go through them", partial(self.begin, scope)))
-                self.ending.say(
-                    "That was the last one", "Some images were skipped, or are with others.", ways
-                )
-            else:
-                self.ending.say(
-                    "Nothing is left to do", "Every edit is saved. File > Export writes the labels out.", ways
-                )
+        elif walk.rest:
+            self.ending.say(*at_the_end(walk.rest, scope.filter, self._filter))
+        elif scope.plain_work:
+            self.ending.hide()  # until the rest is known
         else:
+            work = Scope(scope.author, database=scope.database)
             heading = "That was the last one" if walk.queue.ids else "No image matches"
-            self.ending.say(
-                heading,
-                "",
-                [("Back to the work", partial(self.begin, Scope(scope.author, database=scope.database)))],
-            )
+            self.ending.say(heading, "", [("Back to the work", partial(self.begin, work))])
 
     def _filter(self, name: str) -> None:
         self.begin(replace(self.walk.scope, filter=name))

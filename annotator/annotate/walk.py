@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from annotator.annotate.scope import Scope
+from annotator.annotate.scope import Rest, Scope
 from annotator.editing.opinion import OpinionSheet
 from annotator.editing.queue import Queue
 from annotator.editing.sheet import Sheet
@@ -32,6 +32,7 @@ class _Look(NamedTuple):
     ahead: list[int] | None
     """None leaves the order as it is."""
     last: bool
+    rest: Rest | None
     asked: list[int]
     entries: dict[int, Entry]
     histories: dict[int, list[Revision]]
@@ -52,6 +53,8 @@ class Walk(QObject):
         self.sheets: dict[int, Sheet] = {}
         self.ended = False
         """No image follows those in the queue."""
+        self.rest: Rest | None = None
+        """Known only at the end of the work to do."""
         self.failure: BaseException | None = None
         self.paused = True
         """Its tab is hidden."""
@@ -62,6 +65,7 @@ class Walk(QObject):
         workspace.edited.connect(self._learn)
         workspace.proposed.connect(self._proposed)
         workspace.images_arrived.connect(self._arrived)
+        workspace.labels_changed.connect(self._saved)
         workspace.databases_changed.connect(self.sort)
         workspace.returned.connect(self._look)
         workspace.learning.proposals_changed.connect(self.sort)
@@ -75,13 +79,17 @@ class Walk(QObject):
     def idle(self) -> bool:
         return not (self._looking or self._soon.isActive())
 
+    @property
+    def _at_end(self) -> bool:
+        return self.scope.plain_work and self.queue.current is None
+
     def near(self, before: int, after: int) -> list[Sheet]:
         return [self.sheets[each] for each in self.queue.around(before, after) if each in self.sheets]
 
     def begin(self, scope: Scope, resume_at: int | None = None) -> None:
         """`resume_at` comes first, if the scope still has it."""
         self.scope, self.queue, self.sheets = scope, Queue(scope.listed), {}
-        self._resume_at, self.ended, self._looking = resume_at, bool(scope.listed), False
+        self._resume_at, self.ended, self.rest, self._looking = resume_at, bool(scope.listed), None, False
         self.moved.emit()
         self.sort()
 
@@ -103,6 +111,7 @@ class Walk(QObject):
         self._look()
 
     def _moved(self) -> None:
+        self.rest = None
         if not self._soon.isActive():
             self._soon.start()
         self.moved.emit()
@@ -122,6 +131,7 @@ class Walk(QObject):
         sort = not scope.listed and (self._sort or (queue.spare < _FEWEST_AHEAD and not self.ended))
         first = queue.ids[0] if queue.ids and queue.at < BEHIND and not scope.listed else None
         met, near = queue.met, queue.around(BEHIND, AHEAD)
+        at_end = self._at_end
 
         def look() -> _Look:
             workspace.saver.settle(0.2)  # so that the filter sees what was just said
@@ -131,17 +141,18 @@ class Walk(QObject):
             if ahead is not None and scope.to_do:
                 granted = leases.take(store, scope.author, [*met[-1:], *ahead])
                 ahead = [image_id for image_id in ahead if image_id in granted]
+            rest = scope.rest(store) if at_end and not ahead else None
             asked = list({*before, *near, *(ahead or ())})
             with store.read():
                 found, databases = entries.fetch(store, asked), list_databases(store)
-            return _Look(before, ahead, last, asked, found, workspace.saver.histories(found), databases)
+            return _Look(before, ahead, last, rest, asked, found, workspace.saver.histories(found), databases)
 
         self._looking, self._sort = True, False
         workspace.tasks.fetch(self, look, self._take, self._failed)
 
     def _take(self, look: _Look) -> None:
         shown, met = self.sheet, set(self.queue.met)
-        self._looking, self._resume_at, self.failure = False, None, None
+        self._looking, self._resume_at, self.failure, self.rest = False, None, None, look.rest
         databases = {database.id: database for database in look.databases}
         for image_id, entry in look.entries.items():
             database, history = databases[entry.image.database_id], look.histories[image_id]
@@ -203,6 +214,10 @@ class Walk(QObject):
 
     def _arrived(self) -> None:
         if self.ended or not self.queue.ids:
+            self.sort()
+
+    def _saved(self) -> None:
+        if self._at_end:
             self.sort()
 
     def _close(self) -> None:

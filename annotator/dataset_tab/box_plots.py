@@ -32,7 +32,7 @@ class BoxPlots(QWidget):
         for plot in (self.sizes, self.positions):
             plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             for side in ("left", "bottom"):
-                plot.getAxis(side).setTickSpacing(levels=[(25, 0)])
+                plot.getAxis(side).setTickSpacing(levels=[(50, 0), (25, 0)])
         self._legend = label(role="muted", wrap=True)
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._sample: Sample = {}

@@ -10,7 +10,7 @@ from annotator.annotate.scope import ALL, DOUBTFUL_FIRST, FLAGGED
 from annotator.canvas import Canvas
 from annotator.prefiller import Prefiller
 from dataset import entries, labels
-from dataset.boxes import Origin
+from dataset.boxes import REGIONS, Origin
 from dataset.databases import list_databases
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
@@ -45,6 +45,20 @@ def test_images_that_others_have_are_not_offered_as_skipped(qtbot, app, store, i
     app.reload()
     qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "The rest are with others")
     assert app.tab.ending.buttons[0].text() == "Look through all images"
+
+
+def test_the_end_of_the_work_leads_to_the_conflicts(qtbot, app, store, images):
+    rivals = {"second": eye(), "third": eye(iris=(2, 2, 12, 12))}
+    labels.append(
+        store,
+        [images[0].revise([], name, Verdict.CONFIRMED, marks, REGIONS) for name, marks in rivals.items()],
+    )
+    app.reload()
+    app.press("N", "N", "N")
+    qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "Only conflicts are left")
+    click(app.tab.ending.buttons[0])
+    app.wait()
+    assert app.path == "a.png" and app.caption.startswith("Conflict")
 
 
 @pytest.mark.parametrize("drags", [(IRIS, AROUND), (AROUND, IRIS), ((40, 32, 24, 16), (56, 8, 8, 40))])
@@ -275,7 +289,7 @@ def test_a_second_opinion_hides_the_label_and_leaves_it(app, store, images):
         say(store, image, verdict=Verdict.OPINION_WANTED, author="lead")
     app.reload()
     assert app.boxes == [] and app.caption.startswith("Second opinion")
-    app.qtbot.waitUntil(lambda: app.tab.progress.counts == (0, 4, 0, 4, True))
+    app.qtbot.waitUntil(lambda: app.tab.progress.text.text() == "0 of 4 done")
     app.press("H", "X")
     assert app.path == "a.png" and not app.tab.findChild(QDialog)
     app.drag(IRIS, (2, 2, 62, 46))
