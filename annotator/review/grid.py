@@ -221,10 +221,10 @@ class Grid(QWidget):
         standing = tile.sheet.standing
         if tile.left:
             return "Flagged" if standing.flagged else "Left for later"
-        if standing.draft:
-            return "Changed"
         if tile.incomplete:
             return "A box is missing"
+        if standing.draft:
+            return "Changed"
         if not tile.sheet.marks:
             return (
                 "No proposal"

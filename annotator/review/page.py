@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from annotator.editing.sheet import Sheet
 from dataset.boxes import Mark, Origin
-from dataset.revisions import Revision, Verdict
+from dataset.revisions import OPEN_STATES, Revision, Verdict
 
 if TYPE_CHECKING:
     from annotator.review.crops import Crop
@@ -34,8 +34,10 @@ class Tile:
 
     @property
     def incomplete(self) -> bool:
-        """Its proposal lacks a box. Only a person may say that the region is absent."""
-        return bool(self.sheet.missing) and not (self.sheet.settled or self.sheet.standing.draft)
+        """An eye lacks a box. Only a person may say that its region is absent, as a finished label has."""
+        sheet, standing = self.sheet, self.sheet.standing
+        said = standing.state not in OPEN_STATES and len(sheet.marks) == len(standing.marks)
+        return bool(sheet.missing) and not (sheet.settled or said)
 
     @property
     def open(self) -> bool:
@@ -59,13 +61,14 @@ class Tile:
 
 
 class Page:
-    def __init__(self, tiles: Sequence[Tile], edition: int) -> None:
-        self.tiles = list(tiles)
-        self.edition = edition
-        """Of the proposals: it goes up whenever the pre-fill learns."""
+    def __init__(self, tiles: Sequence[Tile]) -> None:
         self.touched = False
         """Something has been said about one of its images."""
         self._by_id = {tile.sheet.image.id: tile for tile in tiles}
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return list(self._by_id.values())
 
     @property
     def image_ids(self) -> list[int]:
@@ -73,6 +76,9 @@ class Page:
 
     def __contains__(self, image_id: int) -> bool:
         return image_id in self._by_id
+
+    def drop(self, tile: Tile) -> None:
+        del self._by_id[tile.sheet.image.id]
 
     def learn(self, revisions: Iterable[Revision]) -> None:
         for revision in revisions:

@@ -12,7 +12,7 @@ from annotator.learning import offering
 from annotator.review.crops import Crop, cut
 from annotator.review.framing import holds
 from annotator.review.page import Page, Tile
-from annotator.review.sources import Item, Source
+from annotator.review.sources import Item, Source, suits_a_page
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
@@ -39,7 +39,6 @@ class Pager(QObject):
         self._past: deque[Page] = deque(maxlen=_MOST_PAST)
         self._coming: deque[Page] = deque()
         self._unreadable: set[int] = set()
-        self._edition = 0
         self._renewing = False
         self._leases = QTimer(self, interval=_RENEW_MILLISECONDS)
         self._leases.timeout.connect(self._keep_leases)
@@ -54,7 +53,7 @@ class Pager(QObject):
     @property
     def outdated(self) -> bool:
         """The pre-fill has learnt about the images on screen since their page was made."""
-        if not self.page or self.page.edition == self._edition or self._renewing:
+        if not (self.page and self.source) or self.source.audits or self._renewing:
             return False
         now = {database.id: offering(database) for database in self._workspace.databases}
         then = (tile.sheet.database for tile in _untouched(self.page))
@@ -77,7 +76,6 @@ class Pager(QObject):
     def proposals_changed(self) -> None:
         """The page on screen stays as it is. The next is made again."""
         if self.source and not self.source.audits:
-            self._edition += 1
             self._coming = deque(page for page in self._coming if page.touched)
             self._make()
             self.changed.emit()
@@ -111,18 +109,23 @@ class Pager(QObject):
                 self.forward()
 
     def renew(self) -> None:
-        """On request, give the tiles that nobody has touched the newest proposals."""
-        page, edition = self.page, self._edition
+        """On request, give the tiles that nobody has touched the newest proposals. Those that now belong in the
+        Annotate tab leave the page."""
+        page = self.page
         if page is None:
             return
         old, self._renewing = _untouched(page), True
 
         def done(tiles: Sequence[Tile]) -> None:
             fresh, still = {tile.sheet.image.id: tile for tile in tiles}, _untouched(page)
-            for tile in old:
-                if tile in still and (new := fresh.get(tile.sheet.image.id)):
+            for tile in (tile for tile in old if tile in still):
+                if new := fresh.get(tile.sheet.image.id):
                     tile.sheet, tile.crop, tile.problem = new.sheet, new.crop, new.problem
-            page.edition, self._renewing = edition, False
+                else:
+                    page.drop(tile)
+            self._renewing = False
+            if page is self.page and not page.tiles:
+                self.forward()
             self.changed.emit()
 
         ids = [tile.sheet.image.id for tile in old]
@@ -142,7 +145,7 @@ class Pager(QObject):
 
     def _make(self, at_end: bool = False) -> None:
         """Start on the page that is wanted next, and drop one that is half made."""
-        source, page, edition = self.source, self.page, self._edition
+        source, page = self.source, self.page
         if source is None or self._coming or (page and not page.tiles and not at_end):
             self._workspace.tasks.fetch((self, "page"), lambda: None, lambda _: None)
             return
@@ -151,7 +154,7 @@ class Pager(QObject):
         skip = {*(page.image_ids if page else ()), *self._workspace.saver.pending_images(), *self._unreadable}
 
         def make() -> Page:
-            return Page(self._tiles(source.take(self._workspace.store, after, skip)), edition)
+            return Page(self._tiles(source.take(self._workspace.store, after, skip)))
 
         if not at_end:
             self._workspace.prefiller.give_way()
@@ -168,7 +171,7 @@ class Pager(QObject):
     def _failed(self, error: BaseException) -> None:
         self._renewing = False
         if self.page is None:
-            self.failure, self.page = str(error), Page([], self._edition)
+            self.failure, self.page = str(error), Page([])
         self._workspace.notifier.fail(error)
         self.changed.emit()
 
@@ -188,7 +191,8 @@ class Pager(QObject):
         found = entries.fetch(store, image_ids).values()
         for database in list_databases(store):
             own = [entry for entry in found if entry.image.database_id == database.id]
-            items += [Item(entry, database) for entry in (freshen(store, database, own) if own else ())]
+            fresh = freshen(store, database, own) if own else ()
+            items += [Item(entry, database) for entry in fresh if suits_a_page(entry, database)]
         return self._tiles(items)
 
     def _learn(self, revisions: Sequence[Revision]) -> None:

@@ -26,6 +26,10 @@ class Item(NamedTuple):
     rival: tuple[Mark, ...] = ()
 
 
+def suits_a_page(entry: Entry, database: Database) -> bool:
+    return bool(entry.proposal) and not need_of(entry, database)
+
+
 class Source(Protocol):
     audits: ClassVar[bool]
 
@@ -93,9 +97,7 @@ class Proposals:
             own = [entry for entry in found if entry.image.database_id == key]
             own = [entry for entry in own if need_of(entry, database) in (None, Need.DOUBTFUL)]
             own = freshen(store, database, own) if self.propose else own
-            items += [
-                Item(entry, database) for entry in own if entry.proposal and not need_of(entry, database)
-            ]
+            items += [Item(entry, database) for entry in own if suits_a_page(entry, database)]
         held = leases.take(store, self.volunteer, [item.entry.image.id for item in items]) if items else ()
         return [item for item in items if item.entry.image.id in held]
 

@@ -52,11 +52,11 @@ def desk(qtbot, window, store, tmp_path, monkeypatch):
         QTest.mouseClick(desk.tab.grid, button, pos=desk.tab.grid.places()[index].cell.center())
         wait()
 
-    def draw(index, box):
+    def draw(index, box, modifier=Qt.KeyboardModifier.NoModifier):
         to_screen = desk.tab.grid.places()[index].to_screen
         start, end = (to_screen.map(QPointF(*corner)).toPoint() for corner in (box[:2], box[2:]))
-        QTest.mousePress(desk.tab.grid, Qt.MouseButton.LeftButton, pos=start)
-        QTest.mouseRelease(desk.tab.grid, Qt.MouseButton.LeftButton, pos=end)
+        QTest.mousePress(desk.tab.grid, Qt.MouseButton.LeftButton, modifier, start)
+        QTest.mouseRelease(desk.tab.grid, Qt.MouseButton.LeftButton, modifier, end)
         wait()
 
     def choose(box, text):
@@ -164,16 +164,34 @@ def test_a_drag_is_given_up_when_another_tab_comes_forward(desk, store, window):
 
 
 def test_a_region_becomes_absent_only_on_a_persons_word(desk, store):
-    tab = desk.open()
-    propose(store, desk.images[:2], proposed(periocular=None))
-    tab.pager.renew()
-    desk.wait()
+    desk.open()
+    for index in (0, 1):
+        desk.draw(index, (24, 24, 44, 44), Qt.KeyboardModifier.ShiftModifier)  # a second iris
     desk.click(0)
     desk.key("Return")
     assert desk.done() == []
     desk.key("Return")
     desk.key("Return")
     assert desk.done() == ids(desk.images[:1] + desk.images[2:24])
+
+
+def test_an_audit_saves_the_mended_label_of_a_closed_eye(desk, store):
+    say(store, desk.images[0], eye(None, PERIOCULAR), author="second")
+    desk.choose(desk.open().chooser.kind, VOLUNTEER)
+    desk.draw(0, (20, 20, 120, 90))
+    desk.key("Return")
+    mended = entry_of(store, desk.images[0])
+    assert (mended.author, len(mended.marks), mended.drafted) == ("first", 1, False)
+
+
+@pytest.mark.parametrize("doubtful", [2, 24])
+def test_newer_proposals_that_are_doubtful_leave_the_page(desk, store, doubtful):
+    tab = desk.open()
+    propose(store, desk.images[:1], proposed(periocular=None))
+    propose(store, desk.images[1:doubtful], confidence=0.05)
+    tab.pager.renew()
+    desk.wait()
+    assert desk.shown() == ids(desk.images[doubtful:24] or desk.images[24:])
 
 
 def test_doubtful_and_blind_images_stay_off_the_pages(desk, store, window):
