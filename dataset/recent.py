@@ -9,13 +9,18 @@ from dataset.schema import images, revisions
 from dataset.store import Store
 
 _FEW = 1000
+_LABELS = (Verdict.CONFIRMED, Verdict.NO_EYE)
 
 
 def latest_labels(store: Store, selection: Selection, most: int, blind: bool | None = None) -> list[Entry]:
-    """Selected images by their last label, newest first: only those drawn blind, only the others, or all."""
-    tests: list[ColumnElement[bool]] = [revisions.c.verdict.in_((Verdict.CONFIRMED, Verdict.NO_EYE))]
-    if blind is not None:
+    """Selected images by their last label, newest first: only those that were drawn blind, even if corrected since,
+    or only the others, or all."""
+    tests: list[ColumnElement[bool]] = [revisions.c.verdict.in_(_LABELS)]
+    if blind:
         tests.append(revisions.c.blind == blind)
+    elif blind is not None:
+        c = revisions.alias().c
+        tests.append(~exists().where(c.image_id == revisions.c.image_id, c.blind, c.verdict.in_(_LABELS)))
     with store.read() as connection:
         if len(few := some_ids(store, selection, _FEW)) < _FEW:
             tests.append(revisions.c.image_id.in_(few))

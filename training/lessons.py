@@ -68,7 +68,7 @@ def held_back(store: Store, database: Database, seen: Collection[str]) -> list[E
 
 
 def _own_work(store: Store, database: Database) -> tuple[list[Entry], list[Entry]]:
-    """The latest labels that were drawn blind, even if corrected since, and the latest others."""
+    """The latest labels that were drawn blind, and the latest others that are no copies of those."""
     selection = labelled(database, OWN_WORK)
     blind = latest_labels(store, selection, MOST_HELD // 2, blind=True)
     others = latest_labels(store, selection, _MOST_OWN, blind=False)

@@ -95,4 +95,5 @@ def test_blind_labels_teach_no_margins(store, tmp_path, monkeypatch):
     database, images = make_database(store, tmp_path / "eyes", 4)
     for image in images:
         say(store, image, eye(WIDER, PERIOCULAR), blind=True)
+        say(store, image, eye(WIDER, (21, 20, 140, 100)))  # mended in an audit
     assert margins_of(calibrate(store, database), "fake") == {}
