@@ -79,7 +79,10 @@ class Feed:
         for row, region in enumerate(regions):
             labelled[row] = region in sample.regions
             for eye, box in enumerate(boxes_of(sample.marks, region)):
-                boxes[row, eye] = placed = clip(placement.to_grid(box), self._size)
+                shown = Box(
+                    *np.clip(box, seen[:2] * 2, seen[2:] * 2)
+                )  # beyond a close-up there is only padding
+                boxes[row, eye] = placed = clip(placement.to_grid(shown), self._size)
                 present[row, eye] = labelled[row] and placed.area > 0
         if sample.mask:
             mask[0] = placed_mask(sample, placement, self._size)

@@ -96,6 +96,17 @@ def test_images_of_any_shape_share_a_batch_and_a_small_eye_gets_a_close_up(new_r
     assert widths[3] > 3 * widths[2]
 
 
+def test_a_close_up_has_no_box_on_its_padding(new_run, eyes, tmp_path):
+    (path := tmp_path / "wide.png").write_bytes(encode_image(np.full((480, 1280), 200, np.uint8)))
+    marks = tuple(Mark(Region.IRIS, Box(x, 200, x + 80, 280)) for x in (400, 800))
+    sample = eyes[0]._replace(
+        path=str(path), hash=content_hash(path.read_bytes()), size=(1280, 480), marks=marks
+    )
+    spec = ModelSpec("any", Kind.MASKS, (Layer.IRIS,), (320, 128), Resize.AREA, second_look=True)
+    feed = Feed(Samples(new_run(samples=[sample])), spec)
+    assert feed.batch(range(3))[1].present[:, 0].tolist() == [[True, True], [True, False], [False, True]]
+
+
 def test_a_steps_batch_does_not_depend_on_where_the_stream_began(new_run):
     feed = Feed(Samples(new_run()), ModelSpec("any", Kind.BOXES, (Layer.IRIS, Layer.PERIOCULAR), (64, 64)))
     whole, rest = (list(feed.batches(range(start, 9), 8, seed=3)) for start in (0, 7))
