@@ -21,7 +21,7 @@ from prefill.margins import OWN_WORK, fit_margins
 from training.catalog import find_model
 from training.lessons import FEWEST_HELD, MODEL, choose_lessons, held_back
 from training.manifest import create_run, new_run_folder, suggest_name, to_sample
-from training.run import REHEARSAL, Run, Sample, Settings, Status
+from training.run import REHEARSAL, RUN_FILE, Run, Sample, Settings, Status
 from training.runs import ACTIVE
 
 FIRST_LABELS, FIRST_OWN = 20, 8
@@ -161,7 +161,7 @@ def run_of(store: Store, database: Database) -> Run | None:
         return None
     path = store.folder / database.model
     folder = path if path.is_dir() else path.parent
-    return Run(folder) if (folder / "run.json").is_file() else None
+    return Run(folder) if (folder / RUN_FILE).is_file() else None
 
 
 def trained_on(store: Store, database: Database) -> frozenset[str]:

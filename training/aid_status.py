@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dataset.boxes import Region
+from dataset.boxes import Origin, Region
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
 from dataset.intervals import wilson
@@ -68,7 +68,7 @@ class Acceptance:
 def acceptance(store: Store, database: Database) -> Acceptance | None:
     """Among the latest labels that were made with a proposal shown."""
     made = Selection(
-        (database.id,), (State.LABELLED,), origins=("drawn", "corrected", *ACCEPTED), proposed=True
+        (database.id,), (State.LABELLED,), origins=(Origin.DRAWN, Origin.CORRECTED, *ACCEPTED), proposed=True
     )
     recent = latest_labels(store, made, RECENT, blind=False)
     unchanged = sum(all(mark.origin in ACCEPTED for mark in entry.marks) for entry in recent)

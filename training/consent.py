@@ -6,7 +6,7 @@ from dataset.progress import Progress, quiet
 from dataset.store import Store
 from dataset.words import counted, spellings
 from training import jobs
-from training.run import Run, Sample, Status
+from training.run import RUN_FILE, Run, Sample, Status
 from training.runs import ACTIVE
 from training.traces import erase_copies, erase_traces
 
@@ -21,7 +21,7 @@ def _shows(sample: Sample, erasure: Erasure) -> bool:
 def _runs_that_saw(store: Store, erasure: Erasure) -> tuple[list[Run], list[str]]:
     """Also the names of the runs of which it cannot be told."""
     runs, unreadable = [], []
-    for folder in sorted(file.parent for file in store.runs.glob("*/run.json")):
+    for folder in sorted(file.parent for file in store.runs.glob(f"*/{RUN_FILE}")):
         try:
             if any(_shows(sample, erasure) for sample in Run(folder).read_samples()):
                 runs.append(Run(folder))

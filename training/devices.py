@@ -1,5 +1,6 @@
 """Which device trains, and in what precision. Run as a program, it lists the usable ones."""
 
+import os
 import platform
 import re
 
@@ -14,7 +15,8 @@ def usable_devices() -> list[torch.device]:
     """The best first, and the CPU last."""
     cards = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
     gpus = [f"cuda:{index}" for index in cards if _has_kernels(index)]
-    apple = ["mps"] if torch.backends.mps.is_available() else []
+    kept_off = os.environ.get("CUDA_VISIBLE_DEVICES") == "-1"  # which is how the queue asks for the CPU
+    apple = ["mps"] if torch.backends.mps.is_available() and not kept_off else []
     return [torch.device(name) for name in (*gpus, *apple, "cpu")]
 
 

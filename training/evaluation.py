@@ -20,7 +20,7 @@ from prefill.detector import MIN_SCORE
 from training.catalog import learnable_regions
 from training.predictions import predict, stored_predictions
 from training.run import Run
-from training.runs import require_finished
+from training.runs import homes_of, require_finished
 from training.scoring import Case, Result, score_region
 
 EVERY_SPLIT = "all"
@@ -73,10 +73,10 @@ def score_run(
         notes.append(
             f"Left out {counted(len(seen), 'image')} that {run.name} was trained on, or exact copies of them."
         )
-    met = {(sample.database, sample.subject) for sample in run.samples if sample.split == Split.TRAIN}
-    names = {database.id: database.name for database in databases}
+    homes = {name: database.id for name, database in homes_of(run, databases).items()}
+    met = {(homes.get(each.database), each.subject) for each in run.samples if each.split == Split.TRAIN}
     images = (entry.image for entry in unseen if entry.image.subject)
-    if familiar := sum((names[image.database_id], image.subject) in met for image in images):
+    if familiar := sum((image.database_id, image.subject) in met for image in images):
         notes.append(
             f"{run.name} was trained on other images of the subjects in {counted(familiar, 'image')}, "
             "which flatters it."

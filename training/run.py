@@ -1,14 +1,6 @@
 """A run's folder: all that a worker needs to train, and all that another process needs to watch it.
 
-run.json             the format version and the settings
-manifest.jsonl       the samples, one a line
-state.json           status and progress, replaced as the work goes
-history.jsonl        loss and validation IoU, one line for each validation
-environment.json     versions, hardware and the recipe that the settings came to
-log.txt
-checkpoint.safetensors   where to resume from, removed at the end
-model.onnx           the best weights on validation, blended with any rehearsals' weights
-rehearsal-N/         only in a labelling aid with few labels: short runs without some of them, which train first
+docs/training.md lists its files.
 """
 
 import json
@@ -32,6 +24,8 @@ from dataset.files import replacing
 from dataset.markers import RUN_MODEL
 
 FORMAT = 1
+RUN_FILE = "run.json"
+"""A folder that has it is a run."""
 REHEARSAL = "rehearsal-"
 
 
@@ -111,9 +105,11 @@ class Run:
         self.name = self.folder.name
         self.model_path = self.folder / RUN_MODEL
         self.checkpoint_path = self.folder / "checkpoint.safetensors"
+        self.copies_path = self.folder / "ultralytics" / "data"
+        """Of the images, for as long as Ultralytics trains on them."""
         self.log_path = self.folder / "log.txt"
         try:
-            stored = json.loads((self.folder / "run.json").read_bytes())
+            stored = json.loads((self.folder / RUN_FILE).read_bytes())
             if stored["format"] > FORMAT:
                 raise OcuboxError(f"The run {self.name} was made by a newer Ocubox: upgrade to open it.")
             self.created: float = stored["created"]
@@ -121,6 +117,11 @@ class Run:
             self.settings = Settings(**stored["settings"] | {"regions": regions})
         except (OSError, ValueError, LookupError, TypeError):  # other tools write a run.json too
             raise OcuboxError(f"{folder} is not a run: name a folder in a project's 'runs'.") from None
+
+    @property
+    def key(self) -> tuple[str, float]:
+        """Tells it from a deleted run of the same name."""
+        return self.name, self.created
 
     @classmethod
     def create(cls, folder: Path, settings: Settings, samples: Iterable[Sample]) -> "Run":
@@ -227,7 +228,7 @@ class Run:
 
 
 def _write_settings(folder: Path, created: float, settings: Settings) -> None:
-    _write_json(folder / "run.json", {"format": FORMAT, "created": created, "settings": asdict(settings)})
+    _write_json(folder / RUN_FILE, {"format": FORMAT, "created": created, "settings": asdict(settings)})
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -1,7 +1,7 @@
 """Finding a project's runs, and what can be done with a finished one."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import Any
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.files import replacing
+from dataset.records import Database
 from dataset.store import Store
 from training.catalog import find_model
-from training.run import Point, Run, Settings, State, Status
+from training.run import RUN_FILE, Point, Run, Settings, State, Status
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
 
@@ -31,7 +32,7 @@ def regions_word(settings: Settings) -> str:
 def list_runs(store: Store) -> list[Run]:
     """Oldest first. Folders that are not runs, or are from a newer release, are passed over."""
     runs = []
-    for file in store.runs.glob("*/run.json"):
+    for file in store.runs.glob(f"*/{RUN_FILE}"):
         with suppress(OcuboxError):
             runs.append(Run(file.parent))
     return sorted(runs, key=lambda run: run.created)
@@ -45,16 +46,26 @@ def runs_with_models(store: Store) -> list[Run]:
 def find_run(store: Store, name: str) -> Run:
     """By its name, or by the path of its folder, which may be in another project."""
     for folder in (store.runs / name, Path(name)):
-        if (folder / "run.json").is_file():
+        if (folder / RUN_FILE).is_file():
             return Run(folder)
     known = ", ".join(run.name for run in list_runs(store)) or "none yet"
     raise OcuboxError(f"There is no run called '{name}'; the project has: {known}.")
 
 
 def databases_of(store: Store, run: Run) -> list[str]:
-    """The names of those that it was trained on. None of them, which means all, if one has been renamed."""
-    names = {sample.database for sample in run.samples}
-    return sorted(names) if names <= {database.name for database in list_databases(store)} else []
+    """The names of those that it was trained on. None of them, which means all, if the project has none of them."""
+    return sorted({database.name for database in homes_of(run, list_databases(store)).values()})
+
+
+def homes_of(run: Run, databases: Collection[Database]) -> dict[str, Database]:
+    """By the names that its samples have for them. One that was renamed is known by its folder, and one that was
+    relinked by its name."""
+    homes = {}
+    for name, path in {sample.database: sample.path for sample in run.samples}.items():
+        claims = [(Path(path).is_relative_to(each.root), each.name == name, each) for each in databases]
+        if claims := [claim for claim in claims if any(claim[:2])]:
+            homes[name] = max(claims, key=lambda claim: claim[:2])[2]
+    return homes
 
 
 def require_finished(run: Run) -> None:
@@ -80,7 +91,7 @@ def delete_run(store: Store, run: Run) -> None:
     for database in list_databases(store):
         if database.model and (store.folder / database.model).is_relative_to(run.folder.resolve()):
             raise OcuboxError(f"{database.name} pre-fills with {run.name}: give it another model first.")
-    (run.folder / "run.json").unlink()  # first, so that what an interruption leaves is no run
+    (run.folder / RUN_FILE).unlink()  # first, so that what an interruption leaves is no run
     shutil.rmtree(run.folder)
 
 

@@ -21,5 +21,5 @@ def erase_traces(store: Store, hashes: Collection[str]) -> None:
 
 def erase_copies(run: Run) -> None:
     """Ultralytics trains on copies of the images, which a killed run leaves behind. A resumed one makes them again."""
-    if (copies := run.folder / "ultralytics" / "data").exists():
-        shutil.rmtree(copies)
+    if run.copies_path.exists():
+        shutil.rmtree(run.copies_path)

@@ -48,7 +48,7 @@ class Upkeep:
         self._latest: int | None = None
         self._seen: dict[int, Database] = {}
         self._due: dict[int, None] = {}
-        self._submitted: set[str] = set()
+        self._submitted: set[tuple[str, float]] = set()
         self._failed: dict[int, str] = {}
         self._standings: dict[int, Standing] = {}
 
@@ -106,8 +106,8 @@ class Upkeep:
         if run is None or not database.root.is_dir():
             return
         state = run.state()
-        if state.status in (*ACTIVE, Status.KILLED) and run.name not in self._submitted:
-            self._submitted.add(run.name)
+        if state.status in (*ACTIVE, Status.KILLED) and run.key not in self._submitted:
+            self._submitted.add(run.key)
             jobs.submit(run)  # it is new, or the machine has restarted since the project was last open
             state = run.state()
         if state.status in ACTIVE:

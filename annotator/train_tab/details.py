@@ -85,7 +85,7 @@ class Details(QWidget):
             runs = [seen.run for seen in snapshots[:1]]
             self._workspace.tasks.fetch(self.log, lambda: "".join(map(read_log, runs)), self._show_log)
         elif page is self.curves:
-            if self._is_new([(seen.key, seen.history, seen.active) for seen in snapshots]):
+            if self._is_new([(seen.run.key, seen.history, seen.active) for seen in snapshots]):
                 self.curves.show_runs(snapshots)
         else:
             self._show_scores()

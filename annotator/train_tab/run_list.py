@@ -41,7 +41,7 @@ class RunList(Table):
 
     def show_runs(self, snapshots: list[Snapshot]) -> None:
         """The selection stays with its runs."""
-        if isinstance(self.items, list) and [s.key for s in self.items] == [s.key for s in snapshots]:
+        if isinstance(self.items, list) and [s.run.key for s in self.items] == [s.run.key for s in snapshots]:
             self.items[:] = snapshots
             self.viewport().update()
             return

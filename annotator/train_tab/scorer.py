@@ -31,7 +31,7 @@ class Scorer(QObject):
         """What is known now. It begins on the rest, and `changed` follows."""
         lines, notes = [], []
         for seen in snapshots:
-            key, name = (seen.key, split, everywhere), seen.run.name
+            key, name = (seen.run.key, split, everywhere), seen.run.name
             if not seen.finished:
                 notes.append(f"{name} is scored once it has finished.")
             elif seen.run.settings.quick:

@@ -111,20 +111,20 @@ class TrainTab(QWidget):
         self._looking = False
         if not self._timer.isActive():
             self._timer.start()
-        was_active = {seen.key for seen in self.runs.items if seen.active}
+        was_active = {seen.run.key for seen in self.runs.items if seen.active}
         self.runs.show_runs(snapshots)
         if new := [seen for seen in snapshots if seen.run.name == self._wanted]:
             self.runs.select({new[0].run.name})
-            was_active.add(new[0].key)
+            was_active.add(new[0].run.key)
             self._wanted = None
         self._show_selection()
         for seen in snapshots:
-            if seen.key in was_active and not seen.active and not seen.run.settings.quick:
+            if seen.run.key in was_active and not seen.active and not seen.run.settings.quick:
                 self._ended(seen)
 
     def _ended(self, seen: Snapshot) -> None:
         """Someone who was watching its curves gets its results, and anyone else the news."""
-        watched = self.isVisible() and [other.key for other in self.runs.selected] == [seen.key]
+        watched = self.isVisible() and [other.run.key for other in self.runs.selected] == [seen.run.key]
         if watched:
             if seen.finished and self.details and self.details.page is self.details.curves:
                 self.details.turn_to(self.details.results)

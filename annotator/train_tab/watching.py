@@ -20,11 +20,6 @@ class Snapshot(NamedTuple):
     """Among the runs that wait in this machine's queue, from 1."""
 
     @property
-    def key(self) -> tuple[str, float]:
-        """Tells a run from a deleted one of the same name."""
-        return self.run.name, self.run.created
-
-    @property
     def active(self) -> bool:
         return self.state.status in ACTIVE
 
@@ -44,11 +39,11 @@ class Snapshot(NamedTuple):
 
 def look(store: Store, before: list[Snapshot]) -> list[Snapshot]:
     """The newest run first. A run whose state is as before is read no further."""
-    known = {snapshot.key: snapshot for snapshot in before}
+    known = {snapshot.run.key: snapshot for snapshot in before}
     tickets, found = jobs.read_tickets(store.runs), {}
     for run in reversed(list_runs(store)):
         with suppress(OSError, OcuboxError):  # it is being deleted
-            state, last = run.state(), known.get((run.name, run.created))
+            state, last = run.state(), known.get(run.key)
             history = last.history if last and last.state == state else run.history()
             found[run.name] = Snapshot(run, state, history, None)
     waiting = (name for name in tickets if name in found and found[name].state.status == Status.QUEUED)

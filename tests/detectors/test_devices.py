@@ -11,6 +11,7 @@ from training.detectors.faster_rcnn import FasterRcnn
 from training.detectors.fcn8s import Fcn8s
 from training.detectors.ocunet import TunedOcunet
 from training.detectors.yolo import Yolo
+from training.dispatcher import SPARE, pinned_to
 from training.feed import to_images
 from training.learner import Learner
 from training.muon import Muon
@@ -69,3 +70,12 @@ def test_a_card_older_than_the_build_is_passed_over(monkeypatch, built, usable):
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built)
     monkeypatch.setattr(torch.cuda, "get_device_capability", [(7, 5), (6, 1)].__getitem__)
     assert [str(device) for device in devices.usable_devices() if device.type == "cuda"] == usable
+
+
+def test_a_job_that_is_pinned_to_the_cpu_leaves_apples_gpu_alone(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr("os.environ", {})
+    assert devices.choose_device("auto").type == "mps"
+    monkeypatch.setattr("os.environ", pinned_to(SPARE, {}))
+    assert devices.choose_device("auto").type == "cpu"

@@ -9,16 +9,17 @@ from dataset import entries
 from dataset.adding import add_folder
 from dataset.boxes import Box, Region
 from dataset.cancelling import watched_by
-from dataset.databases import get_database
+from dataset.databases import get_database, update_database
 from dataset.progress import Cancelled
 from prefill.detector import DAUGMAN, model_file
 from prefill.fill import proposer, use_model
 from tests.jobs.support import add_discs, finished_run
-from tests.support import say, write_image
+from tests.support import add_images, say, write_image
 from training.manifest import prepare_run
 from training.predictions import predict, stored_predictions
 from training.published import nearest_figure
 from training.run import Settings, Status
+from training.runs import databases_of, find_run
 from training.worker import work
 
 
@@ -89,6 +90,10 @@ def test_a_subject_on_both_sides_is_pointed_out(store, discs, evaluate):
     entries.update_images(store, [{"image_id": seen[0].image.id, "split": "test"}])
     finished_run(store, get_database(store, "discs"), seen[1:], perfect(discs))
     assert "flatters" in evaluate("--run", "run")[1]
+    add_images(store, store.folder.parent / "other", ["a.png"])
+    update_database(store, get_database(store, "discs"), name="renamed")
+    assert "flatters" in evaluate("--run", "run")[1]
+    assert databases_of(store, find_run(store, "run")) == ["renamed"]
 
 
 def test_a_run_holds_no_test_image_and_no_copy_of_one(store, tmp_path, discs):

@@ -15,6 +15,7 @@ from training import aid, jobs
 from training.aid_status import acceptance, blind_estimate
 from training.audit import disagreements
 from training.run import State, Status
+from training.runs import delete_run
 from training.upkeep import Upkeep
 
 
@@ -179,6 +180,19 @@ def test_a_failed_run_is_reported_once_and_changes_nothing(store, labelled, monk
     failures = [failure for each in (*keep_up(upkeep), *keep_up(upkeep)) for failure in each.failures]
     assert failures == ["Fine-tuning eyes stopped. Full."]
     assert (now(store).model, aid.trial_of(store, now(store))) == (None, None)
+
+
+def test_a_run_that_takes_a_deleted_ones_name_is_queued_too(store, labelled, monkeypatch):
+    use_fake_models(monkeypatch)
+    monkeypatch.setattr("training.jobs.submit", submit := Mock())
+    upkeep = Upkeep(store)
+    for _ in range(2):
+        run = aid.begin(store, now(store))
+        upkeep.step()
+        run.cancel()
+        upkeep.step()
+        delete_run(store, run)
+    assert [call.args[0].name for call in submit.call_args_list] == ["learn-eyes-1"] * 2
 
 
 def test_a_run_that_a_restart_killed_goes_on_when_the_project_is_opened(

@@ -78,10 +78,10 @@ def fit(run: Run, progress: Progress) -> None:
     options["workers"] = min(usable_cores(), MOST_THREADS)
     options |= {"model": source, "device": str(device), "save_dir": str(folder / "train")}
     try:
-        options["data"] = str(_write_copies(samples, spec, folder / "data", progress))
+        options["data"] = str(_write_copies(samples, spec, run.copies_path, progress))
         best = _train(run, progress, Validation(samples, spec), spec, options)
     finally:
-        shutil.rmtree(folder / "data", ignore_errors=True)  # a stopped run keeps no one's eyes
+        shutil.rmtree(run.copies_path, ignore_errors=True)  # a stopped run keeps no one's eyes
     progress("Exporting", 0, 0)
     export_onnx(Wrapped(spec, best), spec, run.model_path)
     shutil.rmtree(folder)
@@ -100,9 +100,13 @@ def seal() -> TemporaryDirectory[str]:
     fonts.mkdir()
     for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it fetches them, even offline
         shutil.copy(Path(matplotlib.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", fonts / name)
-    from ultralytics.utils import SETTINGS
+    from ultralytics import utils
 
-    SETTINGS.update({name: False for name in LOGGERS if name in SETTINGS})
+    if not getattr(utils, "SAFE_LOAD", False):
+        raise OcuboxError(
+            "This release of Ultralytics would run any code in a weights file: upgrade it, and resume."
+        )
+    utils.SETTINGS.update({name: False for name in LOGGERS if name in utils.SETTINGS})
     return config
 
 

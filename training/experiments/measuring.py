@@ -1,9 +1,7 @@
 """Scoring one run of a grid, and keeping what the report needs of it."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
 from typing import NamedTuple
 
 from dataset.boxes import Region
@@ -15,10 +13,13 @@ from training.evaluation import score_run
 from training.experiments.plan import Cell, Part, Plan, Scenario
 from training.report import COLUMNS
 from training.run import Point, Run
+from training.samples import spread
 from training.scoring import Case
 
 WORST = 6
-_TIMED = 9
+_TIMED = 8
+_LEAST_SECONDS = 0.2
+"""Windows counts a thread's time in ticks of 16 ms."""
 
 
 class Score(NamedTuple):
@@ -92,10 +93,17 @@ def measure(plan: Plan, cell: Cell, folder: Path, progress: Progress) -> Outcome
 
 def _milliseconds(run: Run, files: list[Path]) -> float | None:
     """The thread's own time, so that runs that are still training do not show in it."""
-    detector, times = load_detector(run.folder), []
-    for file in files[:: max(1, len(files) // _TIMED)][:_TIMED]:
-        with suppress(UnreadableImage):
-            began = time.thread_time()
+    detector = load_detector(run.folder)
+
+    def detect(file: Path) -> bool:
+        try:
             detector.detect_file(file)
-            times.append(1000 * (time.thread_time() - began))
-    return fmean(times[1:] or times) if times else None  # the first warms the model up
+        except UnreadableImage:
+            return False
+        return True
+
+    timed = list(filter(detect, spread(files, _TIMED)))  # which also warms the model up
+    began, done = time.thread_time(), 0
+    while timed and (seconds := time.thread_time() - began) < _LEAST_SECONDS:
+        done += len(list(map(detect, timed)))
+    return 1000 * seconds / done if done else None
