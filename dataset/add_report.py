@@ -1,5 +1,6 @@
 """What adding a folder did."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from dataset.layouts import Layout
@@ -23,6 +24,8 @@ class AddReport:
     without_subject: int = 0
     unreadable: list[tuple[str, str]] = field(default_factory=list)
     """Paths and reasons."""
+    foreign: Counter[str] = field(default_factory=Counter)
+    """Pictures of kinds that are not read, by suffix."""
 
     def summary(self) -> list[str]:
         counts = {"new": self.new, "moved": self.moved, "changed": self.changed, "missing": self.missing}
@@ -33,6 +36,11 @@ class AddReport:
             lines.append(
                 f"This machine lacks {counted(self.left_alone, 'image')}, or has other files for them, so they stay "
                 "as they are for everyone; if its folder is the one that counts, run ocubox add with --whole."
+            )
+        if self.foreign:
+            kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in self.foreign.most_common())
+            lines.append(
+                f"Passed over pictures of other kinds: {kinds}. To add them, save them as PNG or JPEG."
             )
         if self.layout:
             guess = f"; {self.layout.inferred}" if self.layout.inferred else ""

@@ -1,5 +1,6 @@
 """Adding a folder as a database, and adding it again to pick up what changed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +12,7 @@ from dataset.comparing import Comparison
 from dataset.databases import create_database, list_databases, update_database, usable_name
 from dataset.errors import OcuboxError
 from dataset.inspection import storable
-from dataset.layouts import parse_layout, recognise
+from dataset.layouts import Traits, parse_layout, recognise
 from dataset.progress import Progress, quiet
 from dataset.records import Database
 from dataset.scan import SUFFIXES, has_images, walk_images
@@ -58,7 +59,8 @@ def add_folder(
     root = folder.resolve()
     refuse_if_no_images(root)
     unreadable: list[tuple[str, str]] = []
-    paths = walk_images(root, lambda *problem: unreadable.append(problem))
+    foreign: Counter[str] = Counter()
+    paths = walk_images(root, lambda *problem: unreadable.append(problem), foreign)
     sample = list(islice(paths, _SAMPLE))
     chosen = parse_layout(layout) if layout else None
     with store.write():
@@ -67,10 +69,12 @@ def add_folder(
             chosen = parse_layout(database.layout) if database.layout else recognise(root, sample)
         given = {"layout": chosen and chosen.name, "spectrum": spectrum, "regions": regions}
         updated = update_database(store, database, **{key: value for key, value in given.items() if value})
-        report = AddReport(updated, chosen, unreadable=unreadable)
+        report = AddReport(updated, chosen, unreadable=unreadable, foreign=foreign)
         comparison = Comparison(store, report)
-        if (updated.layout, updated.spectrum) != (database.layout, database.spectrum):
-            comparison.read_traits_again()
+        if updated.layout != database.layout:
+            comparison.read_traits_again(Traits._fields)
+        elif updated.spectrum != database.spectrum:  # subjects that were imported stay
+            comparison.read_traits_again(["spectrum"])
     comparison.run(chain(sample, paths), whole or not store.on_server, progress)
     search.catch_up(store)
     return report

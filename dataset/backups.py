@@ -26,12 +26,19 @@ def list_backups(project: Path) -> list[Path]:
     return sorted(backup_folder(project).glob("[0-9]*.sqlite"), reverse=True)
 
 
-def is_sound(file: Path) -> bool:
-    """Whether a copy of the store is whole. Trouble with its disk is an error, not an answer."""
+def list_copies(project: Path) -> list[Path]:
+    """The stores that a restore has replaced, and then the backups."""
+    return sorted(backup_folder(project).glob("[!.]*.sqlite"), reverse=True)
+
+
+def is_sound(file: Path, indexes: bool = False) -> bool:
+    """Whether a copy of the store is whole, and if asked, its `indexes` true. Trouble with its disk is an error,
+    not an answer."""
+    check = "integrity_check" if indexes else "quick_check"
     try:
         with closing(sqlite3.connect(file)) as copy, interruptible(copy):
             copy.execute("SELECT * FROM alembic_version").fetchall()
-            return copy.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+            return copy.execute(f"PRAGMA {check}(1)").fetchall() == [("ok",)]
     except sqlite3.Error as error:
         if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             return False

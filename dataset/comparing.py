@@ -16,7 +16,7 @@ from dataset.inspection import FileFacts, inspect_files, stamp_of, storable
 from dataset.layouts import Traits
 from dataset.parallel import map_chunks
 from dataset.progress import Progress
-from dataset.records import MISSING
+from dataset.records import MISSING, covered_path
 from dataset.schema import images
 from dataset.store import Store, execute_many
 
@@ -51,13 +51,13 @@ class Comparison:
         self.last_known = max(self.unmatched, default=0)
         self.walked = 0
 
-    def read_traits_again(self) -> None:
+    def read_traits_again(self, keys: Sequence[str]) -> None:
         for batch in batches(entries.iterate(self.store, entries.Selection(databases=(self.database.id,)))):
             changes = []
             for image in (entry.image for entry in batch):
                 traits = self._traits(image.path)._asdict()
                 changes.append(
-                    {"image_id": image.id} | {key: traits[key] or getattr(image, key) for key in traits}
+                    {"image_id": image.id} | {key: traits[key] or getattr(image, key) for key in keys}
                 )
             entries.update_images(self.store, changes)
 
@@ -149,8 +149,7 @@ class Comparison:
         moved, changed, covered, absent, _ = changes
         gone = covered + absent
         update = partial(entries.update_images, self.store)
-        # An image that another was moved over keeps its labels, under a path that says so.
-        update([{"image_id": known.id, "path": f"{known.path} (replaced {known.id})"} for known in covered])
+        update([{"image_id": known.id, "path": covered_path(known.path, known.id)} for known in covered])
         # Moved images give up their paths first, since two may have swapped them.
         update([{"image_id": known.id, "path": f"//{known.id}"} for known, _ in moved])
         update([{"image_id": known.id, **facts._asdict()} for known, facts in moved + changed])

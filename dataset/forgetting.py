@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert, select
 
 from dataset import outbox
-from dataset.backups import backup_folder, is_sound
+from dataset.backups import backup_folder, is_sound, list_copies
 from dataset.batching import batches
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
@@ -48,7 +48,7 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
     """Also in a database that was removed, as long as a release or a backup holds it."""
     if erasure := _find(store, subject, database):
         return erasure
-    for file in filter(is_sound, _copies(store)):
+    for file in filter(is_sound, list_copies(store.folder)):
         with Store(store.folder, sqlite_engine(file)) as copy:
             if erasure := _find(copy, subject, database):
                 return erasure
@@ -112,16 +112,11 @@ def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
     return Erasure(homes, name, subject, frozenset(ids), frozenset(hashes))
 
 
-def _copies(store: Store) -> list[Path]:
-    """The backups, and the stores that a restore has replaced."""
-    return sorted(backup_folder(store.folder).glob("[!.]*.sqlite"), reverse=True)
-
-
 def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> bool:
     """From the copies first and the store last, so that a stopped call can be made again. A copy that is damaged
     or unfinished cannot be edited, so it goes whole."""
     outbox.deliver(store)
-    copies, clean = _copies(store), True
+    copies, clean = list_copies(store.folder), True
     for file in tracked(copies, progress, "Erasing", len(copies) + 1):
         if is_sound(file):
             with Store(store.folder, sqlite_engine(file)) as copy:

@@ -29,11 +29,22 @@ def is_project(folder: Path) -> bool:
 
 
 def create_project(folder: Path) -> Store:
-    """Open the project in a folder, and make it first if the folder is new or empty."""
-    if not is_project(folder):
+    """Open the project in a folder, and make it first if the folder is new or empty. Of several programs that
+    do so at once, one makes it."""
+    try:
         refuse_if_used(folder)
-        with new_store(folder) as store:
-            store.set_setting("project", uuid.uuid4().hex)
+    except OcuboxError:
+        if not is_project(folder):
+            raise
+    else:
+        from filelock import FileLock  # slow to import
+
+        with FileLock(lock := folder / ".new-project.lock"):
+            if not is_project(folder):
+                with new_store(folder) as store:
+                    store.set_setting("project", uuid.uuid4().hex)
+        with suppress(OSError):  # whoever still waits for it will find the project
+            lock.unlink()
     return open_project(folder)
 
 

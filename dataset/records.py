@@ -14,6 +14,15 @@ MISSING = "the file is missing"
 """The problem of an image whose file is not where it was."""
 
 
+def covered_path(path: str, image_id: int) -> str:
+    """An image that another was moved over keeps its labels, under a path that says so."""
+    return f"{path} (replaced {image_id})"
+
+
+def is_covered(path: str) -> bool:
+    return path.endswith(")")  # every other path ends in a suffix
+
+
 class Split(StrEnum):
     TRAIN = "train"
     TEST = "test"

@@ -14,15 +14,21 @@ from dataset.boxes import REGIONS, Region, boxes_of
 from dataset.cancelling import doing
 from dataset.contents import Contents, current_contents
 from dataset.databases import choose_databases, list_databases
-from dataset.entries import LABEL_COLUMNS, Selection, label_entry
+from dataset.entries import LABEL_COLUMNS, Selection, count, label_entry
 from dataset.errors import OcuboxError
 from dataset.listing import pages
 from dataset.records import Database, Entry
-from dataset.revisions import LABEL_STATES
+from dataset.revisions import LABEL_STATES, State
 from dataset.schema import images, released, releases
 from dataset.store import Store
+from dataset.words import counted
 
 _LABELLED = Selection(states=LABEL_STATES)
+_NOT_FROZEN = {
+    "Left out {} with a conflict that nobody has settled.": Selection(states=(State.CONFLICT,)),
+    "Left out {} whose file changed after it was labelled.": Selection(states=(State.CHANGED,)),
+    "Edits that nobody has confirmed are not in it: {}.": Selection(drafted=True),
+}
 
 
 class Release(NamedTuple):
@@ -42,10 +48,10 @@ class Difference(NamedTuple):
 def create_release(store: Store, name: str) -> Release:
     name = name.strip()
     with store.write() as connection:
-        if not name or any(release.name == name for release in list_releases(store)):
-            raise OcuboxError(
-                f"A release needs a name of its own, and '{name}' is empty or taken; choose another."
-            )
+        if not name:
+            raise OcuboxError("A release needs a name; give it one, such as v1.")
+        if any(release.name == name for release in list_releases(store)):
+            raise OcuboxError(f"There is a release called '{name}' already; choose another name.")
         frozen = [
             {
                 "id": database.id,
@@ -64,6 +70,15 @@ def create_release(store: Store, name: str) -> Release:
         if not release.images:
             raise OcuboxError("There are no labels to release; confirm or import some first.")
         return release
+
+
+def freeze(store: Store, name: str) -> list[str]:
+    """Create a release, and say which work it lacks."""
+    with store.write():
+        release = create_release(store, name)
+        counts = {what: count(store, selection) for what, selection in _NOT_FROZEN.items()}
+    lines = [f"Froze {counted(release.images, 'labelled image')} as {release.name}."]
+    return lines + [what.format(counted(number, "image")) for what, number in counts.items() if number]
 
 
 def list_releases(store: Store) -> list[Release]:

@@ -3,6 +3,7 @@
 import heapq
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,20 @@ HIDDEN = (".", "__MACOSX")
 
 _MARKERS = (STORE_FILE, LINK_FILE, EXPORT_FILE)
 _ENDINGS = tuple(SUFFIXES)
+_FOREIGN = (
+    ".avif",
+    ".cr2",
+    ".cr3",
+    ".dcm",
+    ".dng",
+    ".gif",
+    ".heic",
+    ".heif",
+    ".jfif",
+    ".jp2",
+    ".jxl",
+    ".nef",
+)
 _DIGITS = re.compile(r"(\d+)")
 _GLANCE = 20
 
@@ -33,17 +48,21 @@ def _ignore(path: str, reason: str) -> None:
 
 def has_images(root: Path) -> bool:
     """It lists a large folder in full only if there are none in or below its first few names."""
-    return any(_walk(root, _ignore, _GLANCE)) or any(walk_images(root))
+    return any(_walk(root, _ignore, Counter(), _GLANCE)) or any(walk_images(root))
 
 
-def walk_images(root: Path, on_error: Callable[[str, str], None] = _ignore) -> Iterator[str]:
+def walk_images(
+    root: Path, on_error: Callable[[str, str], None] = _ignore, foreign: Counter[str] | None = None
+) -> Iterator[str]:
     """Paths relative to the root, with forward slashes, in natural order. Hidden files, and projects and exports
     below the root, are passed over. Links are followed, to each folder once. `on_error` hears of each folder
-    that cannot be listed, and why."""
-    return _walk(root, on_error, None)
+    that cannot be listed, and why. `foreign` counts pictures of other kinds, by suffix."""
+    return _walk(root, on_error, Counter() if foreign is None else foreign, None)
 
 
-def _walk(root: Path, on_error: Callable[[str, str], None], most: int | None) -> Iterator[str]:
+def _walk(
+    root: Path, on_error: Callable[[str, str], None], foreign: Counter[str], most: int | None
+) -> Iterator[str]:
     real_root = root.resolve()
     visited: set[Path] = set()
 
@@ -67,6 +86,8 @@ def _walk(root: Path, on_error: Callable[[str, str], None], most: int | None) ->
                     yield from walk(target, f"{prefix}{name}/")
             elif name.lower().endswith(_ENDINGS):
                 yield prefix + name
+            elif name.lower().endswith(_FOREIGN):
+                foreign[name[name.rindex(".") :].lower()] += 1
 
     return walk(real_root, "")
 

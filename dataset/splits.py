@@ -40,7 +40,8 @@ class SplitReport:
         }
         return [
             *(f"{name}: {text}." for name, text in sides.items()),
-            f"Gave a side to {counted(self.assigned, 'image')}.",
+            f"Gave a side to {counted(self.assigned, 'image')}."
+            + ("" if self.assigned else " Those that have one keep it, unless the split is reset."),
         ]
 
     def warnings(self) -> list[str]:

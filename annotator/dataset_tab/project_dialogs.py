@@ -10,8 +10,9 @@ from annotator.parts.work import start_change
 from annotator.widgets import ask, choice
 from annotator.workspace import Workspace
 from dataset.databases import list_databases
+from dataset.errors import OcuboxError
 from dataset.forgetting import Erasure, find_subject
-from dataset.releases import create_release
+from dataset.releases import freeze
 from dataset.splits import DEFAULT_RATIOS, split
 from dataset.words import counted
 from training.consent import withdraw
@@ -50,12 +51,11 @@ class FreezeDialog(Form):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         about = "A release exports the labels and split of this moment, whatever is edited later."
         super().__init__(workspace, parent, "Freeze a release", "Freeze", about)
-        self.name = QLineEdit(placeholderText="v1")
+        self.name = QLineEdit(placeholderText="Such as v1")
         self.add("Name", self.name)
 
     def submit(self) -> None:
-        freeze = partial(create_release, self.workspace.store, name := self.name.text().strip())
-        self.change("Freezing", lambda: [f"Froze {counted(freeze().images, 'labelled image')} as {name}."])
+        self.change("Freezing", partial(freeze, self.workspace.store, self.name.text()))
 
 
 class ForgetDialog(Form):
@@ -71,6 +71,8 @@ class ForgetDialog(Form):
 
     def submit(self) -> None:
         wanted = self.subject.text().strip(), self.database.currentData()
+        if not wanted[0]:
+            raise OcuboxError("Say which subject is to be forgotten.")
         self.run(
             "Finding", lambda _: find_subject(self.workspace.store, *wanted), self.while_open(self._confirm)
         )

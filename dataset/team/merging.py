@@ -36,12 +36,11 @@ class MergeReport(NamedTuple):
             else "Nothing new."
         ]
         if self.gone:
-            lines.append(
-                f"Left out the work on {counted(self.gone, 'image')} that the project no longer has."
-            )
+            lines.append(f"Passed over {counted(self.gone, 'image')} that the project no longer has.")
         if self.conflicts:
             lines.append(
-                f"People disagree on {counted(self.conflicts, 'image')}: see `ocubox conflicts`, or the Team page."
+                f"People disagree on {counted(self.conflicts, 'image')}; "
+                "see the Team page, or run: ocubox conflicts PROJECT"
             )
         return lines
 

@@ -60,6 +60,7 @@ def command(
     tips = {
         "--class THEIRS=iris or THEIRS=periocular maps a class.": report.unmapped,
         "--replace replaces the labels made in the app; they stay in the history.": report.kept,
+        "--replace removes the boxes of images that are listed with none.": report.not_emptied,
         "--skip-empty leaves the images with no box unlabelled.": report.negatives,
         "--voc-origin 0 or 1 says where pixels count from.": report.format == "voc" and voc_origin is None,
     }

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from dataset.words import counted
 from ocubox.terminal import print_table, project_argument
 
 
@@ -43,6 +42,4 @@ def command(project: Path, name: str | None, diff: str | None, delete: bool) -> 
             releases.delete_release(store, name)
             click.echo(f"Deleted the release {name}.")
         else:
-            click.echo(
-                f"Froze {counted(releases.create_release(store, name).images, 'labelled image')} as {name}."
-            )
+            click.echo("\n".join(releases.freeze(store, name)))

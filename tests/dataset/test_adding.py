@@ -236,3 +236,17 @@ def test_one_image_is_found_among_many_other_files(tmp_path):
     assert not has_images(tmp_path)
     (tmp_path / "a.png").touch()
     assert has_images(tmp_path)
+
+
+def test_giving_the_spectrum_leaves_a_corrected_subject(store, tmp_path):
+    image = add_images(store, tmp_path / "eyes", ["1_a.png"], layout="{subject}_*.png")["1_a.png"]
+    entries.update_images(store, [{"image_id": image.id, "subject": "2"}])
+    add_folder(store, tmp_path / "eyes", spectrum="vis")
+    assert entry_of(store, image).image == image._replace(subject="2", spectrum="vis")
+
+
+def test_pictures_of_other_kinds_are_counted(store, tmp_path):
+    folder = write_image(tmp_path / "eyes" / "a.png").parent
+    for name in ("b.HEIC", "c.heic", "d.jp2", "notes.txt"):
+        (folder / name).touch()
+    assert "other kinds: 2 .heic, 1 .jp2." in add_folder(store, folder).summary()[1]

@@ -1,15 +1,16 @@
 import pytest
 from sqlalchemy import delete
 
-from dataset import backups, labels
+from dataset import backups, entries, labels
 from dataset.backups import back_up, back_up_if_due, list_backups
 from dataset.boxes import REGIONS, Region
 from dataset.cancelling import watched_by
-from dataset.databases import list_databases
+from dataset.databases import list_databases, update_database
 from dataset.errors import OcuboxError
 from dataset.markers import STORE_FILE
 from dataset.outbox import Outbox, waiting
 from dataset.project import open_project
+from dataset.releases import create_release, list_releases, release_contents
 from dataset.restoring import restore
 from dataset.revisions import State, Verdict
 from dataset.schema import revisions
@@ -92,7 +93,7 @@ def test_edits_newer_than_the_backup_are_rescued_and_the_damage_is_not_backed_up
     damage(store, root_page(store, "images"))
     with pytest.raises(StoreError, match="damaged"):
         back_up(store, "asked")
-    assert restore(store.folder)[2:] == (1, 0, True)
+    assert restore(store.folder)[2:] == (1, 0, True, False)
     with open_project(store.folder) as restored:
         assert [entry_of(restored, image).marks for image in images] == [eye(), eye()]
 
@@ -102,9 +103,37 @@ def test_going_back_to_a_named_backup_keeps_the_store_that_it_replaces(store, im
     with pytest.raises(OcuboxError, match="is open"):
         restore(store.folder, name)
     store.close()
-    assert restore(store.folder, name).replaced.exists()
+    replaced = restore(store.folder, name).replaced
     with open_project(store.folder) as restored:
         assert entry_of(restored, images[1]).state == State.TODO
+    restore(store.folder, replaced.name)
+    assert entry_of(store, images[1]).state == State.LABELLED
+
+
+def test_a_sound_store_is_left_as_it_is(store, images, ocubox):
+    store.close()
+    before = (store.folder / STORE_FILE).read_bytes()
+    assert "nothing was changed" in ocubox("restore", store.folder).stdout
+    assert (store.folder / STORE_FILE).read_bytes() == before
+
+
+@pytest.mark.parametrize("damaged", ["images_by_state", "released"])
+def test_recovery_keeps_later_subjects_splits_names_and_releases(store, images, damaged):
+    entries.update_images(store, [{"image_id": images[0].id, "subject": "7", "split": "val"}])
+    update_database(store, list_databases(store)[0], name="renamed")
+    create_release(store, "v1")
+    store.set_setting("new", 1)
+    before = list(entries.iterate(store)), list_databases(store), store.setting("new")
+    frozen = release_contents(store, "v1")
+    damage(store, root_page(store, damaged))
+    summary = " ".join(restore(store.folder).summary())
+    assert (list(entries.iterate(store)), list_databases(store), store.setting("new")) == before
+    if damaged == "released":
+        assert "releases or settings from since that backup may be lost" in summary and not list_releases(
+            store
+        )
+    else:
+        assert "lost" not in summary and release_contents(store, "v1") == frozen
 
 
 def test_recovery_keeps_a_database_that_was_added_and_labelled_after_the_backup(store, images, tmp_path):
@@ -128,7 +157,7 @@ def test_a_gap_in_a_rescued_history_makes_no_conflict_and_spoils_no_handout(stor
     say(store, images[0], eye(), Verdict.DRAFT)
     with store.write() as connection:
         connection.execute(delete(revisions).where(revisions.c.id == lost.id))
-    store.close()
+    damage(store, root_page(store, "images_by_state"))
     restore(store.folder)
     assert entry_of(store, images[0])[1:3] == (State.LABELLED, last.marks)
     hand_out(store, tmp_path / "ana", "Ana", list_databases(store))
@@ -138,7 +167,7 @@ def test_a_gap_in_a_rescued_history_makes_no_conflict_and_spoils_no_handout(stor
 def test_a_damaged_backup_is_passed_over_and_never_takes_the_stores_place(store, images):
     bad = back_up(store, "asked")
     bad.write_bytes(bad.read_bytes()[:8192])
-    store.close()
+    damage(store, root_page(store, "images_by_state"))
     with pytest.raises(OcuboxError, match="is damaged"):
         restore(store.folder, bad.name)
     assert restore(store.folder).backup != bad

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import event
 
 from dataset import outbox, project
-from dataset.backups import back_up
+from dataset.backups import back_up, list_backups
 from dataset.markers import STORE_FILE
 from dataset.project import open_project
 from dataset.revisions import State, Verdict
@@ -65,7 +65,8 @@ def test_a_full_disk_names_the_remedy_for_any_file(store, images, ocubox, monkey
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(shutil, "copyfile", full)
-    assert "free some space" in ocubox("restore", store.folder, fails=True).stderr
+    name = list_backups(store.folder)[0].name
+    assert "free some space" in ocubox("restore", store.folder, name, fails=True).stderr
     assert entry_of(store, images[0]).marks == eye()
 
 

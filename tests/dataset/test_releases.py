@@ -30,7 +30,7 @@ def test_a_release_stays_as_it_was_and_the_differences_are_listed(any_store, tmp
     assert compare_releases(any_store, "v2") == []
     remove_database(any_store, get_database(any_store, "eyes"), with_labels=True)
     assert release_contents(any_store, "v1") == frozen
-    with pytest.raises(OcuboxError, match="taken"):
+    with pytest.raises(OcuboxError, match="already"):
         create_release(any_store, "v1")
 
 
@@ -41,3 +41,13 @@ def test_an_earlier_label_is_restored_from_the_command_line(store, tmp_path, ocu
     shown = ocubox("history", store.folder, "a.png", "--restore", 1).stdout
     assert entry_of(store, image).marks == eye()
     assert "no eye" in shown and "confirmed, restored" in shown
+
+
+def test_freezing_says_which_work_it_lacks(store, tmp_path, ocubox):
+    a, b = add_images(store, tmp_path / "eyes", ["a.png", "b.png"]).values()
+    say(store, a, eye())
+    say(store, b, eye(), Verdict.DRAFT)
+    assert ocubox("release", store.folder, "v1").stdout.splitlines() == [
+        "Froze 1 labelled image as v1.",
+        "Edits that nobody has confirmed are not in it: 1 image.",
+    ]

@@ -1,5 +1,6 @@
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
@@ -195,3 +196,14 @@ def test_a_project_is_not_made_among_other_files(tmp_path):
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(OcuboxError, match="neither new nor empty"):
         create_project(tmp_path)
+
+
+def test_of_several_that_create_a_project_at_once_one_does(tmp_path):
+    def create(name):
+        with create_project(tmp_path / "new") as store:
+            store.set_setting(name, 1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(create, "abcd"))
+    with open_project(tmp_path / "new") as store:
+        assert list(map(store.setting, "abcd")) == [1] * 4

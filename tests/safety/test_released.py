@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from dataset.backups import list_backups
 from tests.safety.freeze import RELEASED, read
 
 
@@ -16,4 +17,4 @@ def test_what_a_release_stored_opens_whole(version, tmp_path, ocubox):
     assert ",iris," in ocubox("detect", project / "eyes", "--model", project / "runs" / "run").stdout
     assert json.loads(ocubox("evaluate", project, "--run", "run", "--json").stdout)[0]["images"] > 0
     assert "2 of forgotten subjects left out" in ocubox("add", project, project / "eyes").stdout
-    assert "Restored" in ocubox("restore", project).stdout
+    assert "Restored" in ocubox("restore", project, list_backups(project)[-1].name).stdout
