@@ -1,6 +1,6 @@
 """What an import changes, given what the files claim and what the project has. Nothing is written here."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
 
 from dataset import labels
@@ -14,8 +14,13 @@ from exports.statements import Statement
 _NO_REGIONS: Set[Region] = frozenset()
 
 
-def differing(claim: Claim, entry: Entry) -> list[Region]:
-    if not entry.regions:
+PaddedSubjects = Callable[[], Mapping[tuple[int, str], str]]
+"""Gives the subjects whose names start with zeros, by their database's id and the rest of the name."""
+
+
+def differing(claim: Claim, entry: Entry, replace: bool) -> list[Region]:
+    """With `replace`, the same boxes also settle a conflict, or confirm a file that has changed."""
+    if not entry.regions or (replace and entry.state in (State.CONFLICT, State.CHANGED)):
         return list(claim)
     return [
         region
@@ -43,7 +48,7 @@ def _made_in_app(entry: Entry, history: Sequence[Revision]) -> set[Region]:
 def new_revision(
     entry: Entry, history: Sequence[Revision], claim: Claim, note: str, replace: bool, report: ImportReport
 ) -> Revision | None:
-    regions = differing(claim, entry)
+    regions = differing(claim, entry, replace)
     theirs = _made_in_app(entry, history) if history else _NO_REGIONS
     if not theirs.isdisjoint(regions):
         if replace:
@@ -59,6 +64,7 @@ def new_revision(
     marks = [mark for region in REGIONS if region in regions for mark in claim[region]]
     no_eye = not marks and len(regions) == len(REGIONS)
     report.labelled += 1
+    report.overwritten += theirs.isdisjoint(regions) and any(region in entry.regions for region in regions)
     report.boxes += len(marks)
     report.negatives += not marks and not has_boxes(claim)
     verdict = Verdict.NO_EYE if no_eye else Verdict.CONFIRMED
@@ -81,15 +87,20 @@ def new_proposals(
 
 
 def new_facts(
-    said: Mapping[int, Statement], current: Mapping[int, Entry], report: ImportReport
+    said: Mapping[int, Statement], current: Mapping[int, Entry], padded: PaddedSubjects, report: ImportReport
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Changes of subject, and splits for the images that have none."""
     subjects, splits = [], []
     for image_id, statement in said.items():
         image = current[image_id].image
         # A spreadsheet turns the subject 007 into 7.
-        if statement.subject and statement.subject not in (image.subject, (image.subject or "").lstrip("0")):
-            subjects.append({"image_id": image_id, "subject": statement.subject})
+        if (subject := statement.subject) and subject not in (
+            image.subject,
+            (image.subject or "").lstrip("0"),
+        ):
+            subjects.append(
+                {"image_id": image_id, "subject": padded().get((image.database_id, subject), subject)}
+            )
         if statement.split and not image.split:
             splits.append({"image_id": image_id, "split": str(statement.split)})
         elif statement.split and statement.split != image.split:

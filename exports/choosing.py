@@ -8,7 +8,7 @@ from operator import attrgetter
 from dataset.boxes import REGIONS, Mark, Region
 from dataset.contents import Contents
 from dataset.proposals import offered
-from dataset.records import Database, Entry, Proposal
+from dataset.records import Database, Entry, Proposal, is_covered
 from dataset.revisions import LABEL_STATES, State
 from exports.items import Item
 from exports.naming import copy_name, qualified, stems_of
@@ -32,6 +32,8 @@ class Tally:
     boxes: int = 0
     negatives: int = 0
     proposals: int = 0
+    missing: int = 0
+    """Images that go out, though their files are not there to be read."""
     drafted: int = 0
     """Images with unconfirmed edits, which no export holds."""
     splits: Counter[str | None] = field(default_factory=Counter)
@@ -63,7 +65,7 @@ class Choice:
             tally.drafted += entry.drafted
             database = databases[image.database_id]
             content = _content(entry, database, self.regions[database.id], options)
-            if image.problem and (options.reads_images or not image.width):
+            if image.problem and (options.reads_images or not image.width or is_covered(image.path)):
                 tally.left_out["whose file is missing or cannot be read"] += 1
             elif isinstance(content, str):
                 tally.left_out[content] += 1
@@ -72,6 +74,7 @@ class Choice:
             else:
                 marks, regions, proposal = content
                 tally.splits[image.split] += 1
+                tally.missing += bool(image.problem)
                 tally.boxes += len(marks)
                 tally.proposals += proposal is not None
                 tally.negatives += not marks and proposal is None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dataset.boxes import REGIONS, Box, Mark, Origin, Region, snap
-from dataset.records import Image, Proposal
+from dataset.records import Entry, Image, Proposal
 from exports.classes import Classes
 from exports.import_report import ImportReport
 from exports.options import ImportOptions
@@ -29,7 +29,7 @@ class Gatherer:
     that it lacks the regions which the import holds for that database: iris labels say nothing of perioculars."""
 
     def __init__(self, options: ImportOptions, report: ImportReport) -> None:
-        self._skip_empty, self._report = options.skip_empty, report
+        self._skip_empty, self._replace, self._report = options.skip_empty, options.replace, report
         self._classes = report.classes = Classes(options.classes)
         self._held: dict[int, set[Region]] = defaultdict(set)
         self.empty: list[int] = []
@@ -65,13 +65,17 @@ class Gatherer:
         self.found_boxes |= bool(self._held) or any(proposal.marks for proposal in claims.proposals.values())
         return claims
 
-    def negatives(self, images: Iterable[Image]) -> dict[int, Claim]:
-        """The claims of `empty` images."""
-        anywhere = set().union(*self._held.values()) or REGIONS
-        return {
-            image.id: {region: [] for region in self._held.get(image.database_id, anywhere)}
-            for image in images
-        }
+    def negatives(self, empty: Iterable[Entry]) -> dict[int, Claim]:
+        """The claims of `empty` images. Tools also list those that nobody has got to, so a box stays unless labels
+        are to be replaced."""
+        anywhere, claims = set().union(*self._held.values()) or REGIONS, {}
+        for entry in empty:
+            regions = self._held.get(entry.image.database_id, anywhere)
+            if self._replace or all(mark.region not in regions for mark in entry.marks):
+                claims[entry.image.id] = {region: list[Mark]() for region in regions}
+            else:
+                self._report.not_emptied += 1
+        return claims
 
 
 def has_boxes(claim: Claim) -> bool:
@@ -79,19 +83,10 @@ def has_boxes(claim: Claim) -> bool:
 
 
 def _fits(statement: Statement, image: Image, report: ImportReport) -> bool:
-    """Boxes that were drawn on other pixels would land in the wrong place."""
-    size = statement.size
-    if not image.width:
-        report.misfits.append(f"{statement.source}: its image cannot be read ({image.problem})")
-    elif size and size != image.size and min(size) > 0:
-        turned = " once it is upright" if size == image.size[::-1] else ""
-        report.misfits.append(
-            f"{statement.source}: it is for {size[0]}×{size[1]} pixels, "
-            f"and the image has {image.width}×{image.height}{turned}"
-        )
-    else:
-        return True
-    return False
+    unread = f"{statement.source}: its image cannot be read ({image.problem})" if not image.width else None
+    if why := unread or statement.misfit(image.size):
+        report.misfits.append(why)
+    return not why
 
 
 def _marks(statement: Statement, image: Image, classes: Classes, report: ImportReport) -> list[Mark]:

@@ -13,7 +13,7 @@ from dataset.cancelling import heeded
 from exports.items import Files, Item
 from exports.long_json import LongJson, long_document
 from exports.sources import MAX_TABLE_BYTES, number, read_json, understanding
-from exports.statements import Shape, Statement, bounds, forward, split_called
+from exports.statements import Shape, Statement, bounds, forward, split_called, turned
 
 _IDS = {region: index for index, region in enumerate(REGIONS, 1)}
 _HEAD = {
@@ -79,6 +79,8 @@ def read(file: Path, split: str | None = None) -> list[Statement]:
     document = read_json(file, MAX_TABLE_BYTES)
     with understanding(file, "COCO"):
         if isinstance(document, list):
+            if document and {"annotations", "data"} & document[0].keys():
+                raise ValueError("it is Label Studio's or CreateML's own JSON; export the labels as COCO")
             return _results(document)
         named = next(filter(None, map(split_called, re.split(r"[\W_]", file.stem))), split)
         return _dataset(document, named)
@@ -138,7 +140,7 @@ def _shape(annotation: dict[str, Any], names: dict[str, str]) -> Shape:
         if not isinstance(annotation["bbox"], list) or len(annotation["bbox"]) != 4:
             raise ValueError("a bbox is not a list of four numbers: x, y, width and height")
         x, y, width, height = map(number, annotation["bbox"])
-        corners = x, y, x + width, y + height
+        corners = turned((x, y, x + width, y + height), _rotation(annotation))
     elif (polygons := annotation.get("segmentation")) and isinstance(polygons, list):
         points = [number(value) for polygon in polygons for value in polygon]
         corners = bounds(points[::2], points[1::2])
@@ -146,3 +148,8 @@ def _shape(annotation: dict[str, Any], names: dict[str, str]) -> Shape:
         raise ValueError("an annotation has neither a bbox nor a polygon")
     category, score = _id(annotation["category_id"]), annotation.get("score")
     return Shape(names.get(category, category), corners, None if score is None else number(score))
+
+
+def _rotation(annotation: dict[str, Any]) -> float:
+    attributes = annotation.get("attributes")
+    return number(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0

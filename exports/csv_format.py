@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from dataset.batching import batches
-from dataset.boxes import REGIONS, Mark
+from dataset.boxes import REGIONS, Mark, Size
 from dataset.cancelling import heeded
 from exports.items import Files, Item
 from exports.sources import MAX_TABLE_BYTES, BadLabelFile, number, read_text
@@ -27,10 +27,12 @@ _SPELLINGS = {
     "y1": "y1 ymin miny top ytl y bboxy",
     "x2": "x2 xmax maxx right xbr",
     "y2": "y2 ymax maxy bottom ybr",
-    "width": "bboxwidth width w",
-    "height": "bboxheight height h",
+    "width": "bboxwidth boxwidth w width",
+    "height": "bboxheight boxheight h height",
+    "image width": "imagewidth imgwidth imgw width",
+    "image height": "imageheight imgheight imgh height",
     "database": "database",
-    "score": "score confidence conf",
+    "score": "score confidence conf probability prob",
     "subject": "subject subjectid",
     "split": "split",
 }
@@ -175,6 +177,9 @@ class _Sheet:
         self._sized = "x1" in columns and "x2" not in columns
         names = [*COLUMNS[:4], "width", "height", *COLUMNS[6:]] if self._sized else COLUMNS
         self._pick = itemgetter(*(columns.get(name, len(header)) for name in names))
+        size = [columns.get(f"image {side}") for side in ("width", "height")]
+        is_the_boxes = self._sized and size[0] == columns["width"]
+        self._size = None if None in size or is_the_boxes else itemgetter(*size)
         self._predictions = {"class", "score"} <= columns.keys() and tuple(header) != COLUMNS
         self._has_boxes = "class" in columns
         self._found: dict[tuple[str, str], Statement] = {}
@@ -209,6 +214,8 @@ class _Sheet:
         certainty = None if score.casefold() in _NOTHING else _score(score)
         if corners:
             statement.shapes.append(Shape(sys.intern(name), corners, certainty))
+            if self._size:
+                statement.size = self._image_size(self._size(row), corners, line) or statement.size
         elif certainty is None:
             statement.regions = REGIONS
         else:
@@ -255,6 +262,16 @@ class _Sheet:
                 return ()
             x, y, p, q = (self._number(cell, line) for cell in cells)
         return (x, y, x + p, y + q) if self._sized else (x, y, p, q)
+
+    def _image_size(self, cells: Sequence[str], corners: Sequence[float], line: int) -> Size | None:
+        """Beside four corners, `width` and `height` may be the box's own."""
+        if any(cell.strip().casefold() in _NOTHING for cell in cells):
+            return None
+        width, height = (self._number(cell.strip(), line) for cell in cells)
+        x1, y1, x2, y2 = corners
+        if max(abs(abs(x2 - x1) - width), abs(abs(y2 - y1) - height)) < 2:
+            return None
+        return round(width), round(height)
 
     def _number(self, cell: str, line: int) -> float:
         if cell.isdecimal() and len(cell) < 10:

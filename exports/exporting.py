@@ -143,6 +143,8 @@ def _with_pixels(
 
 def _notes(choice: Choice, tally: Tally, published: Published, options: ExportOptions) -> list[str]:
     notes, splits = [], tally.splits
+    if tally.missing:
+        notes.append(f"It lists {counted(tally.missing, 'image')} whose file is missing or cannot be read.")
     if tally.drafted:
         notes.append(f"Edits that nobody has confirmed are not in it: {counted(tally.drafted, 'image')}.")
     if options.format in FILE_FOR_EACH_IMAGE and len(set(filter(None, choice.regions.values()))) > 1:
@@ -152,7 +154,7 @@ def _notes(choice: Choice, tally: Tally, published: Published, options: ExportOp
         )
     if any(splits) and None in splits:
         notes.append(f"With no split yet: {counted(splits[None], 'image')}. Splitting again gives them one.")
-    if options.format == "yolo" and splits and Split.VAL not in splits:
+    if options.format == "yolo" and (splits[Split.TRAIN] or splits[None]) and not splits[Split.VAL]:
         notes.append("There is no val split, so data.yaml validates on the training images.")
     if published.replaced:
         notes.append("It replaces the earlier export in that folder.")

@@ -25,6 +25,10 @@ class ImportReport:
     """Images where work done in the app differs, and stays."""
     replaced: int = 0
     """Images where it differs, and goes into the history."""
+    overwritten: int = 0
+    """Images where an earlier import differs, and goes into the history."""
+    not_emptied: int = 0
+    """Images that are listed with no box, and keep those that they have."""
     silent: int = 0
     """Images that are listed with nothing to import."""
     subjects: int = 0
@@ -55,6 +59,8 @@ class ImportReport:
             "Unchanged": self.unchanged,
             "Made in the app, and so kept": self.kept,
             "Made in the app and replaced, but still in the history": self.replaced,
+            "Imported before and replaced, but still in the history": self.overwritten,
+            "Listed with no box, but keeping those that they have": self.not_emptied,
             "Listed with no usable box": self.silent,
             "Subjects set": self.subjects,
             "Splits set": self.splits,

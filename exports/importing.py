@@ -1,6 +1,7 @@
 """Importing labels into a project."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 
 from dataset import entries, labels
@@ -13,14 +14,14 @@ from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Entry
 from dataset.store import Store
-from exports.changes import differing, new_facts, new_proposals, new_revision
+from exports.changes import PaddedSubjects, differing, new_facts, new_proposals, new_revision
 from exports.claims import Claims, Gatherer
 from exports.classes import HOW_TO_MAP, describe_unmapped
 from exports.import_report import ImportReport
-from exports.matching import match_statements
+from exports.matching import match_statements, not_for
 from exports.options import ImportOptions
 from exports.reading import read_labels
-from exports.statements import Statement, fold
+from exports.statements import Statement
 
 _BATCH = 2000
 
@@ -33,18 +34,19 @@ def import_labels(
     found, report = _match(store, path, options, progress)
     gatherer = Gatherer(options, report)
     note = f"Imported from {path.resolve().name}".encode(errors="replace").decode()
+    padded = cache(partial(_padded_subjects, store))
     if found and not options.preview:
         back_up_if_due(store)
     with store.read() if options.preview else store.write():
         step = "Comparing labels" if options.preview else "Saving labels"
         for current in _in_batches(store, sorted(found), step, progress):
             claims = gatherer.gather((entry.image, found.pop(i)) for i, entry in current.items())
-            _apply(store, claims, current, note, options, report)
+            _apply(store, claims, current, note, options, report, padded)
         if not options.preview:
             _refuse_useless(path, gatherer, report)
         for current in _in_batches(store, gatherer.empty, "Taking in negatives", progress):
-            claims = Claims(gatherer.negatives(entry.image for entry in current.values()), {}, {})
-            _apply(store, claims, current, note, options, report)
+            claims = Claims(gatherer.negatives(current.values()), {}, {})
+            _apply(store, claims, current, note, options, report, padded)
     return report
 
 
@@ -54,8 +56,7 @@ def _match(
     """What the files say, by image id, and the report so far."""
     contents = current_contents(store, options.databases)
     format, (statements, notes) = read_labels(path, options, progress)
-    if elsewhere := {fold(db.name) for db in list_databases(store) if db not in contents.databases}:
-        statements = [one for one in statements if fold(one.database or "") not in elsewhere]
+    statements = not_for((db for db in list_databases(store) if db not in contents.databases), statements)
     report = ImportReport(format, options.preview, list(notes), len(statements))
     places = tracked(contents.places(), progress, "Listing images", 0, 5000)
     found, report.unmatched, report.ambiguous = match_statements(
@@ -79,8 +80,11 @@ def _apply(
     note: str,
     options: ImportOptions,
     report: ImportReport,
+    padded: PaddedSubjects,
 ) -> None:
-    changes = {i: claim for i, claim in claims.labels.items() if differing(claim, current[i])}
+    changes = {
+        i: claim for i, claim in claims.labels.items() if differing(claim, current[i], options.replace)
+    }
     report.unchanged += len(claims.labels) - len(changes)
     histories = labels.histories(store, changes)
     revisions = [
@@ -89,12 +93,18 @@ def _apply(
         if (revision := new_revision(current[i], histories[i], claim, note, options.replace, report))
     ]
     proposals = new_proposals(claims.proposals, current, report)
-    facts = new_facts(claims.facts, current, report)
+    facts = new_facts(claims.facts, current, padded, report)
     if not options.preview:
         labels.append(store, revisions)
         entries.save_proposals(store, proposals)
         for column in facts:
             entries.update_images(store, column)
+
+
+def _padded_subjects(store: Store) -> dict[tuple[int, str], str]:
+    known = entries.tally(store, entries.EVERYTHING, "database_id", "subject")
+    bare = ((key, subject.lstrip("0"), subject) for key, subject in known if subject)
+    return {(key, short): subject for key, short, subject in bare if (key, short) not in known}
 
 
 def _refuse_useless(path: Path, gatherer: Gatherer, report: ImportReport) -> None:

@@ -16,6 +16,8 @@ from exports.statements import Statement, fold
 _Image = Image | Place
 _IMAGE_FOLDERS = frozenset({"", ".", "..", "image", "images", "img", "imgs", "jpegimages"})
 _ROBOFLOW = re.compile(r"_([a-z]{3,4})\.rf\.[0-9a-z]+(\.\w+)?$", re.IGNORECASE)
+_LABEL_STUDIO = re.compile(r"(?<![^/])(?!000|20\d\d[01]\d[0-3]\d)[0-9a-f]{8}-(?=[^/]+$)")
+"""What it puts before an uploaded file's name, unless that looks like a counter or a date."""
 _EXACT = 1_000_000
 _MANY = 32
 """More candidates than this are a doubt that spelling should not settle."""
@@ -26,6 +28,12 @@ class Matches(NamedTuple):
     """By image id."""
     unmatched: list[str]
     ambiguous: list[str]
+
+
+def not_for(others: Iterable[Database], statements: list[Statement]) -> list[Statement]:
+    """Without those that name one of the project's other databases."""
+    names = {fold(database.name) for database in others}
+    return [one for one in statements if fold(one.database or "") not in names] if names else statements
 
 
 def match_statements(
@@ -130,8 +138,10 @@ class _Index:
             strength = _EXACT
             if not found:
                 found, strength = self._loosely(name, allowed)
-            if not found and ".rf." in name:
-                found, strength = self._loosely(_ROBOFLOW.sub(r".\1", name), allowed)
+            if not found and (plain := _LABEL_STUDIO.sub("", _ROBOFLOW.sub(r".\1", name))) != name:
+                found, strength = self._loosely(name := plain, allowed)
+            if not found and "__" in name:
+                found, strength = self._unflattened(name.rpartition("/")[2].split("__"), allowed)
             if len(found) == 1 and (not doubtful or _key(found[0]) == _key(doubtful[0])):
                 return found, strength
             doubtful = doubtful or found
@@ -176,6 +186,12 @@ class _Index:
         if not found:
             return [], 0
         return found, 1 + 3 * depth + found[0].path.endswith(name) + found[0].path.endswith(suffix)
+
+    def _unflattened(self, parts: Sequence[str], allowed: Collection[int]) -> tuple[list[_Image], int]:
+        """An export joins an image's folders to its name, after its database's if there are several."""
+        named = [key for key in allowed if fold(self._names[key]) == fold(parts[0])]
+        found, strength = self._loosely("/".join(parts[1:]), named)
+        return (found, strength) if found else self._loosely("/".join(parts), allowed)
 
     def _candidate(self, image: _Image) -> _Candidate:
         own = _upwards(image.path.rpartition("/")[0])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from dataset.listing import Place
-from dataset.records import Database, Image
+from dataset.records import Database, Image, is_covered
 from dataset.words import NOT_IN_NAMES
 from exports.statements import fold
 
@@ -22,7 +22,7 @@ def qualified(image: Image | Place, databases: Mapping[int, Database]) -> str:
 def stems_of(places: Iterable[Place], databases: Mapping[int, Database]) -> dict[int, str]:
     """By image id. In one flat database they are the images' own, and elsewhere folders join them with `__`."""
     ids, wanted = [], []
-    for place in places:
+    for place in (place for place in places if not is_covered(place.path)):
         ids.append(place.id)
         wanted.append(qualified(place, databases).rpartition(".")[0].replace("/", "__"))
     return dict(zip(ids, distinct(wanted, ids), strict=True))

@@ -12,7 +12,7 @@ from dataset.records import Database, Image
 from dataset.words import counted
 from exports import coco, csv_format
 from exports.classes import HOW_TO_MAP, Classes, describe_unmapped
-from exports.matching import match_statements
+from exports.matching import match_statements, not_for
 from exports.statements import bounds
 
 
@@ -26,13 +26,14 @@ class Predictions(NamedTuple):
 def read_predictions(
     file: Path,
     databases: Sequence[Database],
-    images: Iterable[Image],
+    images: Sequence[Image],
     classes: Mapping[str, Region | None] | None = None,
+    others: Iterable[Database] = (),
 ) -> Predictions:
     """From CSV, COCO, or a list of COCO results. Give all of the databases' images, so that a prediction for one
-    is not taken for another with a like name."""
+    is not taken for another with a like name. What the file says of the project's `others` is passed over."""
     statements = coco.read(file) if file.suffix.lower() == ".json" else csv_format.read(file)
-    matches = match_statements(statements, databases, images)
+    matches = match_statements(not_for(others, statements), databases, images)
     if matches.ambiguous:
         raise OcuboxError(
             f"{file} is ambiguous ({matches.ambiguous[0]}); add a database column, or use --database."
@@ -42,6 +43,10 @@ def read_predictions(
             f"{file} names none of the images (its first is {statements[0].source}); "
             "give paths relative to the database's folder, or the ids of a COCO export."
         )
+    for image in images:
+        for statement in matches.found.get(image.id, ()):
+            if image.width and (why := statement.misfit(image.size)):
+                raise OcuboxError(f"{file} does not fit the images ({why}); give boxes in their own pixels.")
     regions = Classes(classes or {})
     unmapped: Counter[str] = Counter()
     marks: dict[int, list[Mark]] = {image_id: [] for image_id in matches.found}
@@ -57,6 +62,9 @@ def read_predictions(
             f"No class in {file} is iris or periocular: {describe_unmapped(unmapped)}; {HOW_TO_MAP}."
         )
     warnings = [f"Classes passed over: {describe_unmapped(unmapped)}; {HOW_TO_MAP}."] if unmapped else []
+    unscored = all(shape.score is None for statement in statements for shape in statement.shapes)
+    if unscored and any(len({mark.region for mark in found}) < len(found) for found in marks.values()):
+        warnings.append(f"{file.name} has no scores, so of an image's boxes the first counts as the surest.")
     if matches.unmatched:
         warnings.append(
             f"Passed over predictions for {counted(len(matches.unmatched), 'unknown image')}, "

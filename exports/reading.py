@@ -64,13 +64,15 @@ def _read(format: str, path: Path, sources: Sources, options: ImportOptions, pro
                 files = sources.ending(*_TABLES)
             else:
                 files = sources.ending(".json")
-            statements = []
+            statements, notes = [], []
             for file in tracked(files, progress, "Reading labels", len(files)):
                 if format == "csv":
                     statements += csv_format.read(sources.root / file)
                 else:
-                    statements += coco.read(sources.root / file, split_of(sources.root, file))
-            return Reading(statements)
+                    statements += (found := coco.read(sources.root / file, split_of(sources.root, file)))
+                    if found and found[0].split:
+                        notes.append(f"{file} is of the {found[0].split} split, going by its name.")
+            return Reading(statements, notes)
     raise OcuboxError(f"'{format}' is not a format; use one of {', '.join(IMPORT_FORMATS)}.")
 
 
@@ -98,6 +100,8 @@ def _recognise(path: Path, sources: Sources) -> str:
         return "coco" if present[0] == "labelme" else present[0]
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise OcuboxError(f"{path} is a workbook; save its sheet as 'CSV UTF-8', and import that.")
+    if path.suffix.lower() == ".zip":
+        raise OcuboxError(f"{path} is an archive; unzip it, and import the folder.")
     raise OcuboxError(f"{path} holds no labels that Ocubox knows; it reads {', '.join(IMPORT_FORMATS)}.")
 
 

@@ -1,5 +1,6 @@
 """What every reader gives: what a label file says, before it is matched to a project's images."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -61,6 +62,14 @@ class Statement:
                 return True
         return self.confidence is not None
 
+    def misfit(self, size: Size) -> str | None:
+        """Why it is not for an image of this size. Its boxes would land in the wrong place."""
+        if not self.size or self.size == size or min(self.size) <= 0:
+            return None
+        turned = " once it is upright" if self.size == size[::-1] else ""
+        theirs, ours = ("{}×{}".format(*each) for each in (self.size, size))
+        return f"{self.source}: it is for {theirs} pixels, and the image has {ours}{turned}"
+
 
 class Reading(NamedTuple):
     statements: list[Statement]
@@ -80,6 +89,17 @@ def fold(text: str) -> str:
 def bounds(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float, float, float]:
     """The corners of the box around some points."""
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def turned(corners: Sequence[float], degrees: float) -> Sequence[float]:
+    """The corners of the box around one that is turned about its centre, as CVAT's can be."""
+    if not degrees % 180:
+        return corners
+    x1, y1, x2, y2 = corners
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    x, y, across, down = (x1 + x2) / 2, (y1 + y2) / 2, abs(x2 - x1) / 2, abs(y2 - y1) / 2
+    across, down = across * cos + down * sin, across * sin + down * cos
+    return x - across, y - down, x + across, y + down
 
 
 def split_called(word: str) -> str | None:

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from dataset.boxes import Mark
 from dataset.progress import Progress, tracked
 from dataset.records import Split
+from dataset.words import counted
 from exports.csv_format import score_text
 from exports.items import Files, Item
 from exports.sources import (
@@ -24,14 +25,18 @@ from exports.sources import (
     read_bytes,
     read_text,
 )
-from exports.statements import Reading, Shape, Statement, forward, names_beside, split_of
+from exports.statements import Reading, Shape, Statement, forward, names_beside, split_of, turned
 
 IMAGE_FOLDER = "JPEGImages"
 MAX_DEPTH = 256
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
-_ONE_BASED_WRITERS = ("Ocubox", "PASCAL VOC", "roboflow")  # supervision signs as roboflow.ai
+_ONE_BASED_WRITERS = (
+    "Ocubox",
+    "PASCAL VOC",
+    "roboflow",
+)  # supervision signs as roboflow.ai, but has no <path>
 
 
 def write(items: Iterable[Item]) -> Files:
@@ -82,6 +87,8 @@ class _Parsed(NamedTuple):
     """With its corners as they are written."""
     origin: int | None
     """The number of the first pixel, if the file shows which tool wrote it."""
+    exclusive: bool = False
+    """Its maxima count from 1 too, as Roboflow's do, and so lie one pixel beyond the standard's."""
 
 
 def read(sources: Sources, origin: int | None, progress: Progress) -> Reading:
@@ -113,6 +120,8 @@ def _parse(root: Path, file: str) -> _Parsed | None:
         raise BadLabelFile(path, f"it is not well-formed XML in UTF-8 ({error})") from None
     if len(data) > MAX_DEPTH * len("<a></a>") and document.find("/".join("*" * MAX_DEPTH)) is not None:
         raise BadLabelFile(path, f"it is nested deeper than the limit of {MAX_DEPTH}")
+    if document.tag == "annotations" and document.find("image") is not None:
+        raise BadLabelFile(path, "it is CVAT's own XML; export the task from CVAT as COCO or PASCAL VOC")
     try:
         return _understand(root, file, document) if document.tag == "annotation" else None
     except ValueError as error:
@@ -124,7 +133,10 @@ def _shape(element: Element) -> Shape:
     if name is None or box is None:
         raise ValueError("an object lacks its <name> or its <bndbox>")
     score = element.findtext("score") or element.findtext("confidence")
-    return Shape(name, numbers(list(map(box.findtext, _EDGES))), number(score) if score else None)
+    corners = numbers(list(map(box.findtext, _EDGES)))
+    if (attributes := element.find("attributes")) is not None:
+        corners = turned(corners, number(attributes.findtext("attribute[name='rotation']/value") or 0))
+    return Shape(name, corners, number(score) if score else None)
 
 
 def _understand(root: Path, file: str, document: Element) -> _Parsed:
@@ -150,7 +162,7 @@ def _understand(root: Path, file: str, document: Element) -> _Parsed:
     if writer == "Ocubox":
         statement.database, statement.names = database, (*names[:1], text("path", ""), *names[1:])
     if (writer or database or "").startswith(_ONE_BASED_WRITERS):
-        return _Parsed(statement, 1)
+        return _Parsed(statement, 1, database == "roboflow.ai" and bool(path))
     return _Parsed(statement, 0 if database == "Unknown" else None)  # so labelImg and CVAT sign
 
 
@@ -163,21 +175,23 @@ def _shift(parsed: list[_Parsed], chosen: int | None) -> list[str]:
         otherwise = 1, "that is the standard, and they do not show otherwise"
     signed = {0: (0, "labelImg, CVAT or globox wrote them"), 1: (1, "a tool that does so wrote them")}
     decisions: Counter[tuple[int, str]] = Counter()
-    for statement, origin in parsed:
+    for statement, origin, exclusive in parsed:
         if statement.shapes:
             found = otherwise if origin is None else signed[origin]
             decision = found if chosen is None else (chosen, "you chose so")
             decisions[decision] += 1
             if decision[0]:
-                statement.shapes = [_from_one(shape) for shape in statement.shapes]
+                statement.shapes = [_from_one(shape, exclusive) for shape in statement.shapes]
     return [
-        f"Pixels count from {origin} in {count:,} files, since {why}."
+        f"Pixels count from {origin} in {counted(count, 'file')}, since {why}."
         for (origin, why), count in sorted(decisions.items())
     ]
 
 
-def _from_one(shape: Shape) -> Shape:
+def _from_one(shape: Shape, exclusive: bool) -> Shape:
     x1, y1, x2, y2 = shape.corners
+    if exclusive:
+        return Shape(shape.name, (x1 - 1, y1 - 1, x2 - 1, y2 - 1), shape.score)
     x1, x2 = (x1 - 1, x2) if x1 <= x2 else (x1, x2 - 1)
     y1, y2 = (y1 - 1, y2) if y1 <= y2 else (y1, y2 - 1)
     return Shape(shape.name, (x1, y1, x2, y2), shape.score)

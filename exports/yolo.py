@@ -1,7 +1,7 @@
 """YOLO: one text file for each image, with a line of class, centre and size for each box, as fractions."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dataset.boxes import REGIONS
@@ -70,8 +70,8 @@ def _is_list(file: str) -> bool:
 
 
 def read(sources: Sources, progress: Progress) -> Reading:
-    listing = _nearest(sources, CLASS_LISTS)
-    names, has_keypoints = _read_classes(listing) if listing else ({}, False)
+    general, own = _nearest(sources, CLASS_LISTS), _folder_lists(sources)
+    lists: dict[Path | None, tuple[dict[str, str], bool]] = {}
     proposals = set()
     if listed := _nearest(sources, (_PROPOSALS,)):
         proposals = {Path(line).name for line in read_text(listed, MAX_TABLE_BYTES).splitlines()}
@@ -80,7 +80,12 @@ def read(sources: Sources, progress: Progress) -> Reading:
         statement = Statement(file, names_beside(sources.root, file[:-4]), fractions=True)
         statement.split = split_of(sources.root, file)
         statement.confidence = 0.0 if file.rpartition("/")[2] in proposals else None
-        path = f"{sources.root}/{file}"
+        path, listing = f"{sources.root}/{file}", general
+        if own:
+            listing = next((own[folder] for folder in PurePosixPath(file).parents if folder in own), general)
+        if listing not in lists:
+            lists[listing] = _read_classes(listing) if listing else ({}, False)
+        names, has_keypoints = lists[listing]
         for line, text in enumerate(read_text(path, MAX_SMALL_BYTES).splitlines(), 1):
             if cells := text.partition("#")[0].split():
                 try:
@@ -88,9 +93,19 @@ def read(sources: Sources, progress: Progress) -> Reading:
                 except ValueError as error:
                     raise BadLabelFile(path, f"in line {line}, {error}") from None
         statements.append(statement)
-    return Reading(
-        statements, [] if listing else ["There is no data.yaml or classes.txt, so classes are numbers."]
-    )
+    if not general:
+        return Reading(statements, ["There is no data.yaml or classes.txt, so classes are numbers."])
+    above = not general.is_relative_to(sources.root)
+    return Reading(statements, [f"The classes are named in {general}."] if above else [])
+
+
+def _folder_lists(sources: Sources) -> dict[PurePosixPath, Path]:
+    """labelImg writes a list of classes into each folder, in the order in which they were first used there. A list
+    at the top overrules those, as it does for a trainer."""
+    files = [PurePosixPath(file) for file in sources.ending(*CLASS_LISTS)]
+    ranked = (file for name in reversed(CLASS_LISTS) for file in files if file.name == name)
+    lists = {file.parent: sources.root / file for file in ranked}
+    return {} if PurePosixPath() in lists else lists
 
 
 def _shape(cells: list[str], names: dict[str, str]) -> Shape:

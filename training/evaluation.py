@@ -116,7 +116,8 @@ def evaluate_file(
     labelled = [e for e in everything if e.state in LABEL_STATES and split in (EVERY_SPLIT, e.image.split)]
     _require_labels(labelled, split)
     progress("Reading predictions", 0, 0)
-    read = read_predictions(file, chosen, [entry.image for entry in everything], classes or {})
+    others = [database for database in list_databases(store) if database not in chosen]
+    read = read_predictions(file, chosen, [entry.image for entry in everything], classes, others)
     cases = [Case(entry, tuple(read.marks.get(entry.image.id, ()))) for entry in labelled]
     notes = list(read.warnings)
     if silent := sum(bool(entry.marks) and entry.image.id not in read.marks for entry in labelled):

@@ -221,3 +221,14 @@ def test_an_unreadable_file_is_not_reported_as_work_still_to_do(store, tmp_path)
     add_folder(store, tmp_path / "eyes")
     report = export(store, tmp_path / "out", ExportOptions("csv"))
     assert report.left_out == {"not labelled yet": 1, "whose file is missing or cannot be read": 1}
+
+
+def test_missing_files_are_counted_and_one_that_was_moved_over_is_left_out(store, tmp_path):
+    for image in add_images(store, folder := tmp_path / "eyes", ["a.jpg", "b.jpg", "c.jpg"]).values():
+        say(store, image, eye())
+    (folder / "a.jpg").replace(folder / "b.jpg")
+    (folder / "c.jpg").unlink()
+    add_folder(store, folder)
+    report = dump(store, tmp_path / "out", "yolo")
+    assert sorted(tree(tmp_path / "out/labels")) == ["b.txt", "c.txt"]
+    assert sum(report.left_out.values()) == 1 and "It lists 1 image whose file is missing" in report.notes[0]

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from dataset import entries, labels
+from dataset.adding import add_folder
 from dataset.backups import list_backups
 from dataset.boxes import Origin, Region
 from dataset.errors import OcuboxError
@@ -15,7 +16,7 @@ from exports import importing
 from exports.importing import import_labels
 from exports.options import ImportOptions
 from tests.formats.support import HEADER, boxes, load, voc, write
-from tests.support import add_images, entry_of, eye, say
+from tests.support import add_images, entry_of, eye, say, write_image
 
 IRIS = ("iris", 10, 12, 30, 32)
 DRAWN = [("iris", 24, 16, 40, 32), ("periocular", 8, 8, 56, 40)]
@@ -197,3 +198,35 @@ def test_a_label_confirmed_while_the_import_is_worked_out_is_kept(project, image
     report = import_labels(project, table("a.jpg", "b.jpg"), ImportOptions(), annotate)
     assert boxes(project) == {"a.jpg": DRAWN, "b.jpg": [IRIS]}
     assert (report.kept, entry_of(project, images["a.jpg"]).state) == (1, State.LABELLED)
+
+
+def test_an_image_that_is_listed_with_no_box_keeps_its_own_unless_they_are_replaced(project, table, tmp_path):
+    load(project, table("a.jpg", "b.jpg"))
+    write(tmp_path / "in/a.xml", voc(("iris", 2, 2, 9, 9)))
+    write(tmp_path / "in/b.xml", voc())
+    report = load(project, tmp_path / "in")
+    assert (report.overwritten, report.not_emptied, boxes(project)["b.jpg"]) == (1, 1, [IRIS])
+    assert load(project, tmp_path / "in", replace=True).overwritten == 1 and boxes(project)["b.jpg"] == []
+
+
+def test_replacing_confirms_the_same_boxes_on_a_file_that_was_saved_again(store, tmp_path, table):
+    image = add_images(store, tmp_path / "eyes", ["a.jpg"], regions=[Region.IRIS])["a.jpg"]
+    load(store, table("a.jpg"))
+    add_folder(store, write_image(tmp_path / "eyes/a.jpg", seed=1).parent)
+    for replace, state in ((False, State.CHANGED), (True, State.LABELLED)):
+        load(store, table("a.jpg"), replace=replace)
+        assert entry_of(store, image).state == state
+
+
+def test_a_subject_whose_zeros_a_spreadsheet_dropped_is_the_known_one(store, tmp_path):
+    images = add_images(store, tmp_path / "eyes", ["003_a.jpg", "new.jpg"], layout="{subject}_*.jpg")
+    load(store, write(tmp_path / "subjects.csv", "image,subject\nnew.jpg,3\n003_a.jpg,3\n"))
+    assert [entry_of(store, image).image.subject for image in images.values()] == ["003", "003"]
+
+
+def test_the_names_that_an_export_or_label_studio_gives_are_matched(store, tmp_path, table):
+    for folder, name in (("x", "one"), ("y", "two")):
+        add_images(store, tmp_path / folder, ["s/1.jpg", "s/2.jpg", f"{name}.jpg"], name=name)
+    names = "images/train/two__s__1.jpg", "upload/8f3a2b1c-one.jpg", "20240131-two.jpg"
+    assert load(store, table(*names)).unmatched == [names[2]]
+    assert list(boxes(store)) == ["one/one.jpg", "two/s/1.jpg"]

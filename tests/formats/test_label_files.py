@@ -278,3 +278,69 @@ def test_photographs_are_not_taken_for_masks(store, tmp_path):
     add_images(store, tmp_path / "eyes", ["a.png"])
     with pytest.raises(OcuboxError, match="a picture and not a mask"):
         load(store, tmp_path / "eyes")
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "fits"),
+    [
+        ("width,height,xmin,ymin,xmax,ymax", "64,48,10,12,30,32", True),
+        ("width,height,xmin,ymin,xmax,ymax", "20,20,10,12,30,32", True),
+        ("width,height,xmin,ymin,xmax,ymax", ",,10,12,30,32", True),
+        ("width,height,xmin,ymin,xmax,ymax", "416,416,10,12,30,32", False),
+        ("width,height,x,y,w,h", "64,48,10,12,20,20", True),
+        ("image_width,image_height,x,y,width,height", "416,416,10,12,20,20", False),
+    ],
+)
+def test_a_table_may_give_the_size_of_the_image_or_of_the_box(project, tmp_path, header, cells, fits):
+    table = write(tmp_path / "in.csv", f"filename,class,{header}\na.jpg,iris,{cells}\n")
+    if fits:
+        load(project, table)
+        assert boxes(project) == {"a.jpg": [("iris", 10, 12, 30, 32)]}
+    else:
+        with pytest.raises(OcuboxError, match="it is for 416×416 pixels"):
+            load(project, table)
+
+
+def test_each_folder_has_its_own_classes_unless_there_are_some_at_the_top(project, tmp_path):
+    for folder, name, classes in (("one", "a", "iris\nperiocular"), ("two", "b", "periocular\niris")):
+        write(tmp_path / "in" / folder / "classes.txt", classes)
+        write(tmp_path / "in" / folder / f"{name}.txt", "0 0.5 0.5 0.5 0.5")
+    load(project, tmp_path / "in")
+    assert [found[0][0] for found in boxes(project).values()] == ["iris", "periocular"]
+    write(tmp_path / "in" / "data.yaml", "names: [iris]")
+    assert load(project, tmp_path / "in").unchanged == 1
+
+
+def test_roboflows_voc_counts_its_maxima_from_one_too(project, tmp_path):
+    head = "<path>a_jpg.rf.2e6c.jpg</path><source><database>roboflow.ai</database></source>"
+    report = load(project, write(tmp_path / "a_jpg.rf.2e6c.xml", voc(("iris", 11, 13, 65, 49), head=head)))
+    assert boxes(project) == {"a.jpg": [("iris", 10, 12, 64, 48)]} and not report.repaired
+
+
+def test_a_box_that_was_turned_in_cvat_stands_for_the_box_around_it(project, tmp_path):
+    annotation = {"image_id": 1, "category_id": 1, "bbox": [10, 20, 30, 10], "attributes": {"rotation": 90}}
+    document = {
+        "images": [{"id": 1, "file_name": "a.jpg"}],
+        "annotations": [annotation],
+        "categories": [{"id": 1, "name": "iris"}],
+    }
+    load(project, write(tmp_path / "in.json", json.dumps(document)))
+    turn = (
+        "<attributes><attribute><name>rotation</name><value>270.0</value></attribute></attributes></object>"
+    )
+    xml = voc(("iris", 10, 20, 40, 30)).replace("</object>", turn)
+    load(project, write(tmp_path / "b.xml", xml), voc_origin=0)
+    assert boxes(project) == {name: [("iris", 20, 10, 30, 40)] for name in ("a.jpg", "b.jpg")}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "remedy"),
+    [
+        ("annotations.xml", '<annotations><image name="a.jpg"/></annotations>', "from CVAT as COCO"),
+        ("tasks.json", '[{"id": 1, "annotations": [], "data": {}}]', "Label Studio's"),
+        ("labels.zip", "PK", "unzip it"),
+    ],
+)
+def test_a_tools_own_format_is_named_with_what_to_export_instead(project, tmp_path, name, content, remedy):
+    with pytest.raises(OcuboxError, match=remedy):
+        load(project, write(tmp_path / name, content))

@@ -200,3 +200,16 @@ def test_a_run_that_takes_a_deleted_ones_name_prefills_with_its_own_model(store,
         names.append(proposer(store, use_model(store, get_database(store, "discs"), run.folder)))
         shutil.rmtree(run.folder)
     assert [name.partition("-")[0] for name in names] == ["ocunet", "daugman"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "cause"),
+    [("database", "other", "names none of the images"), ("width,height", "7,5", "it is for 7×5 pixels")],
+)
+def test_predictions_for_other_images_are_not_scored(store, tmp_path, discs, ocubox, column, cells, cause):
+    add_images(store, tmp_path / "other", [path := side(discs, "test")[0].image.path])
+    (file := tmp_path / "theirs.csv").write_text(
+        f"image,class,x1,y1,x2,y2,{column}\n{path},iris,1,1,30,30,{cells}"
+    )
+    said = ocubox("evaluate", store.folder, "--predictions", file, "--database", "discs", fails=True)
+    assert cause in said.stderr
