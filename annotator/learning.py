@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from annotator.annotate.scope import Rest, Scope
 from annotator.tasks import one_shot
 from dataset import entries
 from dataset.databases import list_databases
@@ -31,7 +32,8 @@ class Waiting(NamedTuple):
     annotate: int = 0
     review: int = 0
     """Only those near at hand, while any wait for Annotate: to count a million after each label is slow."""
-    flagged: int = 0
+    rest: Rest | None = None
+    """Once there are none."""
 
 
 class Learning(QObject):
@@ -110,7 +112,8 @@ class Learning(QObject):
         alone = sum(not (entry.flagged or entry.image.id in mended) for entry in annotate)
         more = not alone and len(annotate) + len(review) == AHEAD
         beyond = entries.count(store, to_do) - AHEAD if more else 0
-        return Waiting(alone, len(review) + beyond, sum(entry.flagged for entry in annotate))
+        rest = None if alone or review or beyond else Scope(self._workspace.author).rest(store)
+        return Waiting(alone, len(review) + beyond, rest)
 
     def _done(self, result: tuple["Round", Waiting | None]) -> None:
         (outcome, waiting), workspace = result, self._workspace

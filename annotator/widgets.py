@@ -3,13 +3,15 @@
 import html
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMessageBox,
     QPushButton,
     QVBoxLayout,
@@ -18,6 +20,18 @@ from PySide6.QtWidgets import (
 
 STRETCH = None
 """In a `row` or `column`, takes up the spare room."""
+
+
+class Count(QLineEdit):
+    """A whole number that may be left out. A spin box that shows a word for that takes no digits after a click."""
+
+    def __init__(self, if_empty: str) -> None:
+        super().__init__(placeholderText=if_empty)
+        self.setValidator(QRegularExpressionValidator(QRegularExpression("[0-9]{0,8}"), self))
+
+    @property
+    def value(self) -> int | None:
+        return int(self.text()) if self.text() else None
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:

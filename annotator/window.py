@@ -120,7 +120,7 @@ class MainWindow(QMainWindow):
     def ask_name(self) -> None:
         """The project opens afresh, since each person has their own queue and their own undo."""
         workspace = self.workspace
-        if workspace.store.setting(HANDOUT):
+        if workspace.is_handout:
             self.notifier.inform(f"This hand-out was made for {workspace.author}; ask the lead for your own.")
             return
         if self._ask_name(workspace.author) not in ("", workspace.author):

@@ -24,7 +24,7 @@ from dataset.progress import Progress
 from dataset.records import Database, Entry
 from dataset.revisions import Revision
 from dataset.saver import Saver
-from dataset.store import Store
+from dataset.store import HANDOUT, Store
 
 _IDENTITY = attrgetter("id", "name", "root", "regions")
 
@@ -56,6 +56,7 @@ class Workspace(QObject):
         super().__init__()
         self.store, self.author, self.preferences, self.notifier = store, author, preferences, notifier
         self.databases = list_databases(store)
+        self.is_handout = bool(store.setting(HANDOUT))
         self.tasks = Tasks(notifier.fail)
         self.saver = Saver(store, lambda: self.tasks.post(self._saved))
         self.prefiller = Prefiller(store, self.tasks, self.proposed.emit, notifier.fail)

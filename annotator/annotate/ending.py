@@ -16,23 +16,15 @@ Way = tuple[str, Callable[[], object]]
 _MOST_WAYS = 4
 
 
-def at_the_end(rest: Rest, current: str, choose: Callable[[str], object]) -> tuple[str, str, list[Way]]:
-    """What to say when the work to do has run out. Each way is to `choose` a filter."""
+def ways_on(rest: Rest, current: str, choose: Callable[[str], object]) -> list[Way]:
+    """What to offer when the work to do has run out. Each way is to `choose` a filter."""
     offers = (
         (rest.skipped, "Go through them", current),
         (rest.conflicts, f"See {counted(rest.conflicts, 'conflict')}", CONFLICTS),
         (rest.flagged, f"See the {rest.flagged:,} flagged", FLAGGED),
         (True, "Look through all images", ALL),
     )
-    ways: list[Way] = [(title, partial(choose, name)) for wanted, title, name in offers if wanted]
-    if rest.skipped:
-        return "That was the last one", "Some images were skipped.", ways
-    if rest.waiting:
-        text = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
-        return "The rest are with others", text, ways
-    if rest.conflicts:
-        return "Only conflicts are left", "Exports and training leave them out until they are settled.", ways
-    return "Nothing is left to do", "Every edit is saved. File > Export writes the labels out.", ways
+    return [(title, partial(choose, name)) for wanted, title, name in offers if wanted]
 
 
 class Ending(QWidget):

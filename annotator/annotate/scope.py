@@ -43,6 +43,20 @@ class Rest(NamedTuple):
     flagged: int
     conflicts: int
 
+    @property
+    def words(self) -> tuple[str, str]:
+        """A heading, and a sentence."""
+        if self.skipped:
+            return "That was the last one", "Some images were skipped."
+        if self.waiting:
+            how = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
+            return "The rest are with others", how
+        if self.conflicts:
+            return "Only conflicts are left", "Exports and training leave them out until they are settled."
+        if self.flagged:
+            return "Only flagged images are left", "The Flagged filter in Annotate shows them."
+        return "Nothing is left to do", "Every edit is saved. File > Export writes the labels out."
+
 
 @dataclass(frozen=True)
 class Scope:

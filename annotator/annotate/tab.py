@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from annotator.annotate.caption import Caption
-from annotator.annotate.ending import Ending, at_the_end
+from annotator.annotate.ending import Ending, ways_on
 from annotator.annotate.filter_bar import FilterBar
 from annotator.annotate.guidance import Guidance, guide
 from annotator.annotate.instructions import InstructionsPanel
@@ -172,7 +172,7 @@ class AnnotateTab(QWidget):
             text = "Drop a folder of eye images on this window. The images stay where they are."
             self.ending.say("This project has no images yet", text, [("Add a folder…", self._add)])
         elif walk.rest:
-            self.ending.say(*at_the_end(walk.rest, scope.filter, self._filter))
+            self.ending.say(*walk.rest.words, ways_on(walk.rest, scope.filter, self._filter))
         elif scope.plain_work:
             self.ending.hide()  # until the rest is known
         else:

@@ -183,7 +183,7 @@ class Walk(QObject):
             if entry.proposal:
                 old.offer(entry.proposal, database)
             return old
-        opinion = self.scope.to_do and entry.asks_opinion_of(workspace.author)
+        opinion = (self.scope.to_do or workspace.is_handout) and entry.asks_opinion_of(workspace.author)
         blind = opinion or is_blind(entry, database)
         sheet = (OpinionSheet if opinion else Sheet)(
             entry, database, history, workspace.author, workspace.record, blind

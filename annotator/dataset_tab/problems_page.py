@@ -12,6 +12,7 @@ from annotator.widgets import STRETCH, button, choice, column, label, row
 from annotator.workspace import Workspace
 from dataset.checks import check
 from dataset.findings import Finding
+from dataset.listing import fetch_images
 
 _ABOUT = "A check looks for misplaced and odd boxes, duplicates, leaks across the split, and missing files."
 
@@ -35,6 +36,22 @@ class ProblemsPage(QWidget):
         bar = row(self.start, self.thorough, STRETCH, self.database, self.kind, self.open_all)
         self.setLayout(column(bar, self.note, self.table))
         self._offer_filters()
+        workspace.databases_changed.connect(self._drop_the_gone)
+
+    def _drop_the_gone(self) -> None:
+        """Such as a forgotten subject's images."""
+        store, findings = self.workspace.store, self._findings
+
+        def left() -> list[Finding]:
+            there = fetch_images(store, {image.id for finding in findings for image in finding.images})
+            return [finding for finding in findings if all(image.id in there for image in finding.images)]
+
+        def show(kept: list[Finding]) -> None:
+            if self._findings is findings and len(kept) < len(findings):
+                self._findings = kept
+                self._offer_filters()
+
+        self.workspace.tasks.fetch(self, left, show)
 
     def _check(self) -> None:
         workspace = self.workspace

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QPushButton, QStackedWidget, QTabBar, QWidget
 
 from annotator.commands import Command, fill_menu
+from annotator.editing.undo import Step
 from annotator.parts.work import start, tell
 from annotator.widgets import STRETCH, button, column, row
 from annotator.workspace import Workspace
@@ -55,6 +56,7 @@ class DatasetTab(QWidget):
         self.setLayout(column(bar, row(self.pages, STRETCH), self._stack, margin=12))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         workspace.databases_changed.connect(self._enable_buttons)
+        workspace.stepped.connect(self._tell_of)
         self._enable_buttons()
         self.show_page("Databases")
 
@@ -72,6 +74,10 @@ class DatasetTab(QWidget):
     def _enable_buttons(self) -> None:
         for command, its_button in self._buttons.items():
             its_button.setEnabled(command.enabled())
+
+    def _tell_of(self, step: Step) -> None:
+        if step.tab == "Dataset":
+            self.workspace.notifier.inform(step.news)
 
     def _fill_menu(self) -> None:
         self.menu.clear()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dataset.revisions import Revision, Verdict, new_id
+from dataset.words import counted
 
 _MOST_STEPS = 2000
 
@@ -16,6 +17,12 @@ class Step(NamedTuple):
     """Those that the next undo or redo of this step cancels."""
     tab: str
     """Where it was done."""
+    undone: bool = False
+
+    @property
+    def news(self) -> str:
+        """Of an undo or a redo that cannot be seen."""
+        return f"{'Undone' if self.undone else 'Redone'}: {self.title}, on {counted(len(self.image_ids), 'image')}."
 
     @property
     def image_ids(self) -> list[int]:
@@ -60,4 +67,4 @@ def _cancel(step: Step, author: str) -> Step:
         )
         for old in step.revisions
     )
-    return step._replace(revisions=tuple(undos))
+    return step._replace(revisions=tuple(undos), undone=not step.undone)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QPainter, QPaintEvent
 
 from annotator.canvas import Canvas
 from annotator.commands import Command
 from annotator.editing.sheet import Sheet
+from annotator.painting import paint_marks
 from annotator.review.page import Tile
 from annotator.workspace import Workspace
 from dataset.boxes import Mark
@@ -37,6 +39,12 @@ class CloseUp(Canvas):
     def show_tile(self, tile: Tile | None) -> None:
         self.tile, self._warned = tile, ()
         self.show_sheet(tile.sheet if tile else None)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.tile and self.ready:
+            with QPainter(self) as painter:
+                paint_marks(painter, self.tile.rival, self.to_screen, width=1)
 
     def _changed(self, unsettled: bool) -> bool:
         """Whether an image is out, and is or is not still to be confirmed."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from annotator.editing.sheet import Sheet
 from dataset.boxes import Mark, Origin
-from dataset.revisions import OPEN_STATES, Revision, Verdict
+from dataset.revisions import OPEN_STATES, Revision, Verdict, in_force
 
 if TYPE_CHECKING:
     from annotator.review.crops import Crop
@@ -30,7 +30,9 @@ class Tile:
     @property
     def left(self) -> bool:
         standing = self.sheet.standing
-        return standing.flagged or bool(standing.draft and standing.draft.note == LATER)
+        if standing.flagged and in_force(self.sheet.history)[-1] != standing.draft:  # or it was mended since
+            return True
+        return bool(standing.draft and standing.draft.note == LATER)
 
     @property
     def incomplete(self) -> bool:

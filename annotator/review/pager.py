@@ -96,17 +96,14 @@ class Pager(QObject):
         self._show(self._past.pop())
         self._make()
 
-    def follow(self, step: Step) -> None:
-        """Turn to the page on which something was undone or redone."""
+    def follow(self, step: Step) -> bool:
+        """Turn to the page on which something was undone or redone. False if that page is gone."""
         image_id = step.image_ids[0]
-        if self.page and image_id in self.page:
-            return
-        if any(image_id in page for page in self._past):
-            while not (self.page and image_id in self.page):
-                self.back()
-        elif any(image_id in page for page in self._coming):
-            while not (self.page and image_id in self.page):
-                self.forward()
+        for pages, turn in ((self._past, self.back), (self._coming, self.forward)):
+            if any(image_id in page for page in pages):
+                while not (self.page and image_id in self.page):
+                    turn()
+        return bool(self.page and image_id in self.page)
 
     def renew(self) -> None:
         """On request, give the tiles that nobody has touched the newest proposals. Those that now belong in the

@@ -11,7 +11,7 @@ from dataset.databases import list_databases
 from dataset.entries import Selection
 from dataset.records import Database, Entry
 from dataset.revisions import LABEL_STATES, State
-from dataset.store import Store
+from dataset.store import HANDOUT, Store
 from dataset.team import leases
 from prefill.calibration import freshen
 from prefill.fill import require_folder
@@ -111,6 +111,8 @@ class Labels:
 
     def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
         selection = replace(self.selection, states=LABEL_STATES, drafted=False, readable=True)
+        if store.setting(HANDOUT):  # its volunteer must not see the labels that they are to draw blind
+            selection = replace(selection, asking=False)
         return _audited(store, entries.page(store, selection, after, PAGE_SIZE), {})
 
 
@@ -129,6 +131,7 @@ class Disagreements:
             fetched, start = entries.fetch(store, ids), start + PAGE_SIZE
             found = [fetched[key] for key in ids if key in fetched]
             found = [entry for entry in found if entry.state in LABEL_STATES and not entry.drafted]
+            found = [entry for entry in found if not (entry.wants_opinion and store.setting(HANDOUT))]
         return _audited(store, found, self.rivals)
 
 

@@ -173,7 +173,8 @@ class ReviewTab(QWidget):
             return
         if self.close_up.sheet and step.image_ids != [self.close_up.sheet.image.id]:
             self._pull(None)
-        self.pager.follow(step)
+        if not self.pager.follow(step):
+            self._workspace.notifier.inform(step.news)
 
     def _databases_changed(self) -> None:
         if self.isVisible():
@@ -218,11 +219,11 @@ class ReviewTab(QWidget):
             )
         if not workspace.databases:
             return "Add a folder of eye images first, with File > Add."
-        annotate, review, flagged = workspace.learning.waiting
+        annotate, review, rest = workspace.learning.waiting
         if annotate:
             return f"No page is waiting. {counted(annotate, 'image')} to look at one by one in Annotate: press Enter."
         if review and not workspace.prefiller.enabled:
             return "No image has a proposal. Turn on Edit > Propose boxes in the background."
         if review:
             return "No page is waiting. The images that are left are in other databases, or cannot be read."
-        return "Only flagged images are left: see Flagged in Annotate." if flagged else "Every image is done."
+        return "{}. {}".format(*rest.words) if rest and not rest.skipped else "No page is waiting."

@@ -56,8 +56,8 @@ class ConflictDialog(QDialog):
         self.conflict: Conflict | None = None
         """The one on screen. Keys do nothing until there is one."""
         self._queue: list[Image] = []
-        self._settled: list[Image] = []
-        self._skipped = 0
+        self._past: list[tuple[Image, bool]] = []
+        """Each with whether it was settled, or else skipped."""
         self._open = True
         self.heading = label("Looking for conflicts…", "heading", wrap=True)
         self._views = [_Version() for _ in range(_MOST_VERSIONS)]
@@ -103,8 +103,9 @@ class ConflictDialog(QDialog):
 
             self.workspace.tasks.fetch(id(self), load, self._show)
         else:
-            rest = f"{self._skipped:,} skipped, for another time" if self._skipped else "none is left"
-            self.heading.setText(f"{counted(len(set(self._settled)), 'conflict')} settled, and {rest}.")
+            done, skipped = ({image for image, how in self._past if how == kind} for kind in (True, False))
+            rest = f"{len(skipped):,} skipped, for another time" if skipped else "none is left"
+            self.heading.setText(f"{counted(len(done), 'conflict')} settled, and {rest}.")
 
     def _show(self, loaded: tuple[Conflict | None, QImage | UnreadableImage]) -> None:
         conflict, pixels = loaded
@@ -135,7 +136,7 @@ class ConflictDialog(QDialog):
             self._panels[index].setVisible(pick.isEnabled())
         self._average.setEnabled(self.conflict is not None and self.conflict.mean_marks() is not None)
         self._skip.setEnabled(self.conflict is not None)
-        self._back.setEnabled(bool(self._settled))
+        self._back.setEnabled(bool(self._past))
         self.setFocus()
 
     def _pick(self, number: int) -> None:
@@ -148,11 +149,11 @@ class ConflictDialog(QDialog):
 
     def _settle(self, revision: Revision) -> None:
         self.workspace.record("Settle a conflict", [revision])
-        self._settled.append(self._queue[0])
+        self._past.append((self._queue[0], True))
         self._next()  # the same image again if a third version still differs
 
     def _leave(self) -> None:
-        self._skipped += 1
+        self._past.append((self._queue[0], False))
         self._go_on()
 
     def _go_on(self) -> None:
@@ -160,7 +161,9 @@ class ConflictDialog(QDialog):
         self._next()
 
     def _undo(self) -> None:
-        self.workspace.undo()
-        if self._queue[:1] != [image := self._settled.pop()]:
+        image, settled = self._past.pop()
+        if settled:
+            self.workspace.undo()
+        if self._queue[:1] != [image]:
             self._queue.insert(0, image)
         self._next()

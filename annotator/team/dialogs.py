@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QWidget
 
 from annotator.parts.form import Form, PathField, chosen_names, database_choice
 from annotator.parts.work import all_or_nothing, start_change, tell
+from annotator.widgets import Count
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import choose_databases
@@ -27,9 +28,7 @@ class HandoutDialog(Form):
         super().__init__(workspace, parent, "Hand out work", "Hand out", about)
         self.volunteer = QLineEdit()
         self.database = database_choice(workspace)
-        self.count = QSpinBox(minimum=-1, maximum=10**7, singleStep=100)
-        self.count.setSpecialValueText("All that are free")
-        self.count.setValue(-1)
+        self.count = Count("All that are free")
         self.images = QCheckBox("Put copies of the images in it")
         self.out = PathField()
         self.add("Volunteer", self.volunteer)
@@ -44,11 +43,12 @@ class HandoutDialog(Form):
             raise OcuboxError("A hand-out needs a volunteer and a folder; give both.")
         refuse_if_used(out)
         databases = choose_databases(workspace.databases, chosen_names(self.database))
-        count = None if self.count.value() < 0 else self.count.value()
         start_change(
             workspace,
             "Handing out",
-            partial(hand_out, workspace.store, out, name, databases, count, self.images.isChecked()),
+            partial(
+                hand_out, workspace.store, out, name, databases, self.count.value, self.images.isChecked()
+            ),
             lambda share: tell(workspace, [f"{out} is {name}'s: {share.summary()}."]),
         )
         self.accept()

@@ -71,7 +71,11 @@ class ExperimentForm(Form):
         self._timer = one_shot(self, self._list, TYPING_MILLISECONDS)
         self.protocol.activated.connect(self._choose_protocol)
         self.name.editTextChanged.connect(self._choose_name)
-        numbers_changed = (box.valueChanged for box in (self.seeds, self.tuning.epochs, self.tuning.batch))
+        numbers_changed = (
+            self.seeds.valueChanged,
+            self.tuning.epochs.textChanged,
+            self.tuning.batch.textChanged,
+        )
         others = self.models.changed, self.databases.changed, self.masks.changed, self.tuning.size.activated
         for signal in (*numbers_changed, *others):
             signal.connect(lambda: self._changed())

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QWidget
 
-from annotator.widgets import choice, tooltip
+from annotator.widgets import Count, choice, tooltip
 from annotator.workspace import Workspace
 from dataset.errors import OcuboxError, require_extra
 from training import jobs
@@ -93,9 +93,7 @@ class Tuning:
     """Epochs, input size and batch, each of which can be left to the model."""
 
     def __init__(self, form: QFormLayout) -> None:
-        self.epochs, self.batch = QSpinBox(maximum=99999), QSpinBox(maximum=4096)
-        for box in (self.epochs, self.batch):
-            box.setSpecialValueText(_DEFAULT)
+        self.epochs, self.batch = Count(_DEFAULT), Count(_DEFAULT)
         self.size = choice([(_DEFAULT, None), *((f"{side} px", side) for side in SIZES)])
         self.fields: dict[str, QWidget] = {
             "Epochs": self.epochs,
@@ -106,15 +104,14 @@ class Tuning:
             form.addRow(title, field)
 
     def show(self, epochs: int | None, size: int | None, batch: int | None) -> None:
-        self.epochs.setValue(epochs or 0)
+        self.epochs.setText(str(epochs or ""))
         self.size.setCurrentIndex(max(0, self.size.findData(size)))
-        self.batch.setValue(batch or 0)
+        self.batch.setText(str(batch or ""))
 
     @property
     def chosen(self) -> dict[str, Any]:
         """As `Settings` takes them."""
-        values = {"epochs": self.epochs.value(), "size": self.size.currentData(), "batch": self.batch.value()}
-        return {key: value or None for key, value in values.items()}
+        return {"epochs": self.epochs.value, "size": self.size.currentData(), "batch": self.batch.value}
 
 
 def narrow(box: QComboBox) -> QComboBox:

@@ -9,15 +9,17 @@ from annotator.annotate.history_dialog import HistoryDialog
 from annotator.annotate.scope import ALL, DOUBTFUL_FIRST, FLAGGED
 from annotator.canvas import Canvas
 from annotator.prefiller import Prefiller
+from annotator.review.sources import Labels
 from dataset import entries, labels
 from dataset.boxes import REGIONS, Origin
 from dataset.databases import list_databases
+from dataset.project import open_project
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
 from dataset.team.handouts import hand_out
 from dataset.team.instructions import Instructions, write_instructions
 from prefill.learnt import set_blind_share
-from tests.app.driving import choose, click, drag, press
+from tests.app.driving import Volunteer, choose, click, drag, press
 from tests.support import add_images, entry_of, eye, say
 
 IRIS, AROUND = (24, 16, 40, 32), (8, 8, 56, 40)
@@ -182,7 +184,7 @@ def test_verdicts_progress_and_the_way_back_to_what_was_skipped(qtbot, app, stor
     app.wait()
     assert app.path == "d.png"
     app.press("N")
-    qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "Nothing is left to do")
+    qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "Only flagged images are left")
     app.filter(FLAGGED)
     assert app.path == "c.png"
     app.press("F")
@@ -280,6 +282,16 @@ def test_a_blind_image_shows_no_proposal(proposed, store, images):
     proposed.press("Return")
     assert labels.history(store, images[0].id)[-1].blind
     assert label(store, images[0])["iris"] == (IRIS, Origin.DRAWN)
+
+
+def test_a_handout_hides_the_label_under_any_filter(qtbot, window, store, images, tmp_path):
+    say(store, images[0], eye())
+    say(store, images[0], verdict=Verdict.OPINION_WANTED, author="lead")
+    hand_out(store, tmp_path / "theirs", "second", list_databases(store))
+    window.show_project(theirs := open_project(tmp_path / "theirs"))
+    (app := Volunteer(qtbot, window)).filter(ALL)
+    assert (app.path, app.boxes) == ("a.png", []) and app.caption.startswith("Second opinion")
+    assert Labels(entries.EVERYTHING).take(theirs, None, ()) == []
 
 
 def test_a_second_opinion_hides_the_label_and_leaves_it(app, store, images):

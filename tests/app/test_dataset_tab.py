@@ -13,6 +13,7 @@ from dataset import entries
 from dataset.backups import list_backups
 from dataset.boxes import Origin, Region
 from dataset.databases import list_databases
+from dataset.maintenance import remove_database
 from dataset.releases import list_releases
 from dataset.revisions import Verdict
 from dataset.splits import split
@@ -222,7 +223,7 @@ def test_splitting_keeps_subjects_together_and_a_reset_asks_first(lead, store, m
         assert (sides() != before) == agreed
 
 
-def test_a_problem_opens_its_images(lead, images, tmp_path, opened):
+def test_a_problem_opens_its_images(lead, store, images, tmp_path, opened):
     (tmp_path / "eyes" / PATHS[5]).unlink()
     page = lead.page("Problems")
     lead.click("Check")
@@ -232,6 +233,10 @@ def test_a_problem_opens_its_images(lead, images, tmp_path, opened):
     QTest.keyClick(page.table, Qt.Key.Key_Return)
     assert opened == [images[PATHS[1]].id]
     assert lead.window.workspace.tab == "Annotate"
+    remove_database(store, list_databases(store)[0], with_labels=True)
+    lead.window.workspace.reload()
+    lead.wait()
+    assert not page.table.items
 
 
 def test_a_release_is_frozen_compared_exported_and_deleted(lead, store, images, monkeypatch):

@@ -11,7 +11,8 @@ from dataset import entries, labels
 from dataset.boxes import REGIONS, Origin, Region, iou
 from dataset.databases import create_database, list_databases
 from dataset.entries import Selection
-from dataset.revisions import State
+from dataset.revisions import State, Verdict
+from dataset.team.handouts import hand_out
 from prefill.learnt import blind_share, set_automatic, set_blind_share
 from prefill.triage import STARTERS, is_blind, sort_ahead
 from tests.app.driving import press, settle
@@ -89,7 +90,26 @@ def test_enter_accepts_a_page_and_one_undo_takes_it_back(desk, store):
     desk.key("Return")
     desk.key("Return")
     assert desk.done() == ids(desk.images)
-    assert tab.grid.message == "Every image is done."
+    assert tab.grid.message.startswith("Nothing is left to do.")
+
+
+def test_an_undo_from_another_tab_shows_the_page_or_says_what_it_took_back(desk, window):
+    desk.open()
+    desk.key("Return")
+    window.view.show_tab("Annotate")
+    desk.wait()
+    desk.key("Ctrl+Z")
+    assert (window.workspace.tab, desk.shown(), window.notifier.text) == ("Review", ids(desk.images[:24]), "")
+    desk.key("Return")
+    desk.choose(desk.tab.chooser.kind, ORIGIN)
+    desk.choose(desk.tab.chooser.detail, "Imported")
+    desk.key("Ctrl+Z")
+    assert (desk.done(), window.notifier.text) == ([], "Undone: Accept a page, on 24 images.")
+
+
+def test_the_end_says_that_the_rest_is_handed_out(desk, store, tmp_path):
+    hand_out(store, tmp_path / "theirs", "second", list_databases(store))
+    assert desk.open().grid.message.startswith("The rest are with others.")
 
 
 def test_a_second_enter_does_not_accept_a_page_that_nobody_saw(desk, window, monkeypatch):
@@ -175,8 +195,9 @@ def test_a_region_becomes_absent_only_on_a_persons_word(desk, store):
     assert desk.done() == ids(desk.images[:1] + desk.images[2:24])
 
 
-def test_an_audit_saves_the_mended_label_of_a_closed_eye(desk, store):
+def test_an_audit_saves_the_mended_label_of_a_flagged_closed_eye(desk, store):
     say(store, desk.images[0], eye(None, PERIOCULAR), author="second")
+    say(store, desk.images[0], verdict=Verdict.FLAG)
     desk.choose(desk.open().chooser.kind, VOLUNTEER)
     desk.draw(0, (20, 20, 120, 90))
     desk.key("Return")

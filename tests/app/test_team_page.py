@@ -47,6 +47,9 @@ def test_a_lead_instructs_hands_out_merges_and_asks(qtbot, window, page, store, 
     (dialog := HandoutDialog(window.workspace, page)).open()
     dialog.volunteer.setText("Ana")
     dialog.out.text.setText(str(tmp_path / "ana"))
+    QTest.mouseClick(dialog.count, Qt.MouseButton.LeftButton)
+    QTest.keyClicks(dialog.count, "40")
+    assert dialog.count.value == 40
     submit(dialog)
     with open_project(tmp_path / "ana") as theirs:
         say(theirs, images[1], eye(), author="Ana")
@@ -85,6 +88,8 @@ def test_one_key_settles_each_conflict(qtbot, window, page, store, images):
     press("1", images[1])
     press("Z", images[0], Qt.KeyboardModifier.ControlModifier)
     press("2", images[1])
+    press("S", images[2])
+    press("Z", images[1], Qt.KeyboardModifier.ControlModifier)
     press("S", images[2])
     press("A", None)
     first, second, third = (entry_of(store, image) for image in images)
