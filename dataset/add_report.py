@@ -19,6 +19,7 @@ class AddReport:
     left_alone: int = 0
     """Images that this machine lacks, or has otherwise, and that stay as they are for the others on a server."""
     forgotten: int = 0
+    relinked: bool = False
     total: int = 0
     subjects: int = 0
     without_subject: int = 0
@@ -32,6 +33,8 @@ class AddReport:
         counts |= {"unreadable": len(self.unreadable), "of forgotten subjects left out": self.forgotten}
         news = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing new"
         lines = [f"{self.database.name}: {counted(self.total, 'image')} ({news})."]
+        if self.relinked:
+            lines.insert(0, f"{self.database.name} is now at {self.database.root}.")
         if self.left_alone:
             lines.append(
                 f"This machine lacks {counted(self.left_alone, 'image')}, or has other files for them, so they stay "

@@ -12,7 +12,7 @@ from dataset.comparing import Comparison
 from dataset.databases import create_database, list_databases, update_database, usable_name
 from dataset.errors import OcuboxError
 from dataset.inspection import storable
-from dataset.layouts import Traits, parse_layout, recognise
+from dataset.layouts import Layout, Traits, parse_layout, recognise
 from dataset.progress import Progress, quiet
 from dataset.records import Database
 from dataset.scan import SUFFIXES, has_images, walk_images
@@ -36,6 +36,12 @@ def sample_paths(folder: Path) -> list[str]:
     """The folder's first images. A folder that has none is refused."""
     refuse_if_no_images(folder)
     return list(islice(walk_images(folder), _SAMPLE))
+
+
+def stored_layout(store: Store, folder: Path) -> Layout | None:
+    """Of the database that this folder is already."""
+    known = (database for database in list_databases(store) if database.layout and database.lies_at(folder))
+    return next((parse_layout(database.layout or "") for database in known), None)
 
 
 def add_folder(
@@ -65,8 +71,7 @@ def add_folder(
     chosen = parse_layout(layout) if layout else None
     with store.write():
         database = _database_for(store, root, name)
-        if not chosen:
-            chosen = parse_layout(database.layout) if database.layout else recognise(root, sample)
+        chosen = chosen or stored_layout(store, root) or recognise(root, sample)
         given = {"layout": chosen and chosen.name, "spectrum": spectrum, "regions": regions}
         updated = update_database(store, database, **{key: value for key, value in given.items() if value})
         report = AddReport(updated, chosen, unreadable=unreadable, foreign=foreign)

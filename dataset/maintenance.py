@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import delete, distinct, func, select
@@ -40,8 +41,8 @@ def relink(
         )
     database = update_database(store, database, root=root)
     if fixed:
-        return AddReport(database, None, total=count(store, Selection((database.id,))))
-    return add_folder(store, root, progress=progress)
+        return AddReport(database, None, total=count(store, Selection((database.id,))), relinked=True)
+    return replace(add_folder(store, root, progress=progress), relinked=True)
 
 
 def work_in(store: Store, database: Database) -> int:

@@ -26,7 +26,7 @@ class Share(NamedTuple):
     def summary(self) -> str:
         whose = f" of {counted(self.subjects, 'subject')}" if self.subjects else ""
         if whose and self.without_subject:
-            whose = f" ({len(self.to_label) - self.without_subject:,}{whose})"
+            whose += " and of unknown ones"
         blind = f", and {len(self.opinions):,} for a second opinion" if self.opinions else ""
         return f"{counted(len(self.to_label), 'image')}{whose} to label{blind}"
 

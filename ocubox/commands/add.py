@@ -34,15 +34,18 @@ def command(
 
     Creates PROJECT if needed. Run it again to pick up new, moved, changed and missing files.
     """
-    from dataset.adding import add_folder, refuse_if_no_images, sample_paths
+    from dataset.adding import add_folder, refuse_if_no_images, sample_paths, stored_layout
     from dataset.boxes import parse_regions
     from dataset.layouts import Traits, parse_layout, recognise
-    from dataset.project import create_project
+    from dataset.project import create_project, is_project, open_project
 
     refuse_if_no_images(folder)
     chosen = parse_layout(layout) if layout else None
     if preview:
         paths = sample_paths(folder)
+        if not chosen and is_project(project):
+            with open_project(project) as store:
+                chosen = stored_layout(store, folder)
         chosen = chosen or recognise(folder.resolve(), paths)
         read = {path: (chosen and chosen.read(folder.resolve(), path)) or Traits() for path in paths[:20]}
         click.echo(f"Layout: {chosen.name if chosen else 'none recognised'}")

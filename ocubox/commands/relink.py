@@ -21,4 +21,4 @@ def command(project: Path, folder: Path, databases: tuple[str, ...]) -> None:
     with open_project(project) as store, progress_bar() as progress:
         report = relink(store, list_databases(store, databases), folder, progress)
     warn_unreadable(report.unreadable)
-    click.echo(f"{report.database.name} is now at {report.database.root}.\n{report.summary()[0]}")
+    click.echo("\n".join(report.summary()[:2]))

@@ -238,6 +238,11 @@ def test_one_image_is_found_among_many_other_files(tmp_path):
     assert has_images(tmp_path)
 
 
+def test_a_preview_takes_the_layout_that_the_database_has(store, tmp_path, ocubox):
+    add_images(store, tmp_path / "eyes", ["1_a.png"], layout="{subject}_*.png")
+    assert "Layout: {subject}_*.png" in ocubox("add", store.folder, tmp_path / "eyes", "--preview").stdout
+
+
 def test_giving_the_spectrum_leaves_a_corrected_subject(store, tmp_path):
     image = add_images(store, tmp_path / "eyes", ["1_a.png"], layout="{subject}_*.png")["1_a.png"]
     entries.update_images(store, [{"image_id": image.id, "subject": "2"}])

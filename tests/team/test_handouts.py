@@ -204,4 +204,4 @@ def test_merging_the_wrong_way_round_is_refused(any_store, images, handout):
 
 def test_a_share_does_not_give_a_subject_the_images_that_have_none():
     assert Share([1, 2, 3], [], 1, 0).summary() == "3 images of 1 subject to label"
-    assert Share([1, 2, 3], [], 1, 1).summary() == "3 images (2 of 1 subject) to label"
+    assert Share([1, 2, 3], [], 1, 1).summary() == "3 images of 1 subject and of unknown ones to label"
