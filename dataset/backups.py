@@ -12,7 +12,9 @@ from dataset.markers import STORE_FILE
 from dataset.store import Store, sqlite_failure
 
 EVERY_SECONDS = 1800
-BEFORE_UPGRADE = "before-upgrade"
+BEFORE_UPGRADE, RESTORED = "before-upgrade", "restored"
+DAMAGE = (sqlite3.Error, UnicodeDecodeError)
+"""What reading a damaged store raises. SQLite's message may quote bytes that are no text."""
 _KEEP_LATEST, _KEEP_DAYS = 5, 7
 _PAGES = 5000
 
@@ -39,10 +41,11 @@ def is_sound(file: Path, indexes: bool = False) -> bool:
         with closing(sqlite3.connect(file)) as copy, interruptible(copy):
             copy.execute("SELECT * FROM alembic_version").fetchall()
             return copy.execute(f"PRAGMA {check}(1)").fetchall() == [("ok",)]
-    except sqlite3.Error as error:
-        if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+    except DAMAGE as error:
+        code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             return False
-        raise sqlite_failure(file.parent, error.sqlite_errorname, str(error)) from error
+        raise sqlite_failure(file.parent, code, str(error)) from error
 
 
 def back_up(store: Store, reason: str) -> Path | None:
@@ -82,13 +85,15 @@ def back_up_if_due(store: Store) -> Path | None:
 
 
 def _rotate(project: Path) -> None:
-    """Keep the latest few, the last of each recent day that has one, and the last that an earlier release can open.
-    Every attempt at an upgrade makes one of those, so they push out no others."""
+    """Keep the latest few, the last of each recent day that has one, the last that an earlier release can open, and
+    that of the last restore. Every attempt at an upgrade or a restore makes one, so those push out no others."""
     files = list_backups(project)
-    upgrades = [file for file in files if file.stem.endswith(BEFORE_UPGRADE)]
-    others = [file for file in files if file not in upgrades]
+    upgrades, restores = (
+        [file for file in files if file.stem.endswith(why)] for why in (BEFORE_UPGRADE, RESTORED)
+    )
+    others = [file for file in files if file not in upgrades + restores]
     last_of_day = list({file.name[:8]: file for file in reversed(files)}.values())
-    for file in {*others[_KEEP_LATEST:], *upgrades[1:]} - set(last_of_day[-_KEEP_DAYS:]):
+    for file in {*others[_KEEP_LATEST:], *upgrades[1:], *restores[1:]} - set(last_of_day[-_KEEP_DAYS:]):
         file.unlink(missing_ok=True)
     for leftover in backup_folder(project).glob(".*.part*"):  # of a process that was killed
         if time.time() - leftover.stat().st_mtime > EVERY_SECONDS:

@@ -41,7 +41,9 @@ class Forgotten:
             self.digests = set(connection.scalars(select(forgotten.c.digest)))
 
     def covers(self, database: Database, subject: str | None, image_hash: str) -> bool:
-        return bool(self.digests) and _covers(self.digests, database.id, subject, image_hash)
+        if not self.digests:
+            return False
+        return any(_covers(self.digests, home, subject, image_hash) for home in (database.id, database.root))
 
 
 def find_subject(store: Store, subject: str, database: str | None = None) -> Erasure:
@@ -63,11 +65,12 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
 
 def forget(store: Store, erasure: Erasure, progress: Progress = quiet) -> bool:
     """Image files, exports, hand-outs and runs are not touched. False if another program keeps the old pages."""
-    digests = set(map(_image_digest, erasure.hashes)) | {
-        _subject_digest(database_id, subject)
-        for database_id in erasure.database_ids
-        for subject in spellings(erasure.subject)
-    }
+    # By its folder too, since a database that is removed and added again gets another id.
+    roots = (database.root for database in list_databases(store) if database.id in erasure.database_ids)
+    homes: list[int | Path] = [*erasure.database_ids, *roots]
+    digests = set(map(_image_digest, erasure.hashes))
+    digests |= {_subject_digest(home, subject) for home in homes for subject in spellings(erasure.subject)}
+    outbox.deliver(store)
     return _erase_everywhere(store, digests, progress)
 
 
@@ -115,7 +118,6 @@ def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
 def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> bool:
     """From the copies first and the store last, so that a stopped call can be made again. A copy that is damaged
     or unfinished cannot be edited, so it goes whole."""
-    outbox.deliver(store)
     copies, clean = list_copies(store.folder), True
     for file in tracked(copies, progress, "Erasing", len(copies) + 1):
         if is_sound(file):
@@ -125,7 +127,8 @@ def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> bo
             for ending in ("-wal", "-shm", ""):
                 Path(f"{file}{ending}").unlink(missing_ok=True)
     for file in (*backup_folder(store.folder).glob(".*.part*"), *store.folder.glob(f".*-{STORE_FILE}.part*")):
-        file.unlink(missing_ok=True)
+        if not str(file).startswith(str(store.engine.url.database)):  # a store that is being restored is one
+            file.unlink(missing_ok=True)
     return _erase(store, digests) and clean
 
 
@@ -141,15 +144,16 @@ def _erase(store: Store, digests: set[str]) -> bool:
     return store.compact()
 
 
-def _covers(digests: set[str], database_id: int, subject: str | None, image_hash: str) -> bool:
-    if subject and _subject_digest(database_id, subject) in digests:
+def _covers(digests: set[str], home: int | Path, subject: str | None, image_hash: str) -> bool:
+    if subject and _subject_digest(home, subject) in digests:
         return True
     return bool(image_hash) and _image_digest(image_hash) in digests
 
 
-@lru_cache(maxsize=1)  # a subject's images mostly follow each other
-def _subject_digest(database_id: int, subject: str) -> str:
-    return _digest(f"subject {database_id} {subject}")
+@lru_cache(maxsize=2)  # a subject's images mostly follow each other
+def _subject_digest(home: int | Path, subject: str) -> str:
+    """Their database goes by its id or by its folder."""
+    return _digest(f"subject {home} {subject}")
 
 
 def _image_digest(image_hash: str) -> str:

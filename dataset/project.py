@@ -14,7 +14,7 @@ from dataset.cancelling import doing
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.markers import LINK_FILE, STORE_FILE
-from dataset.store import Store, StoreBusy, StoreError, server_engine, sqlite_engine
+from dataset.store import Store, StoreBusy, StoreError, server_engine, sqlite_engine, sqlite_failure
 from dataset.team.link import read_link
 
 _MACHINE_FILE = "last-opened-on.txt"
@@ -117,8 +117,14 @@ def open_at_once(folder: Path, upgrade: bool = True) -> Store:
     return store
 
 
+def bring_up_to_date(store: Store) -> None:
+    """A copy that needs no backup first."""
+    if _version(store) != migrations.versions()[-1]:
+        migrate(store)
+
+
 def _version(store: Store) -> str:
-    with store.read() as connection:
+    with _garbled_schema(store.folder), store.read() as connection:
         if not store.on_server and not inspect(connection).has_table("alembic_version"):
             raise StoreError(
                 f"The store in {store.folder} is empty or is not Ocubox's; "
@@ -128,6 +134,14 @@ def _version(store: Store) -> str:
     if version not in migrations.versions():
         raise OcuboxError("The project was made by a newer version of Ocubox; upgrade Ocubox to open it.")
     return version
+
+
+@contextmanager
+def _garbled_schema(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise sqlite_failure(folder, "SQLITE_CORRUPT", "its schema is garbled") from None
 
 
 def migrate(store: Store) -> None:
@@ -165,8 +179,8 @@ def refuse_if_open(folder: Path) -> None:
     with closing(sqlite3.connect(folder / STORE_FILE, timeout=0.5)) as connection:
         try:
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;")
-        except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        except backups.DAMAGE as error:
+            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
                 raise OcuboxError(f"{folder} is open; close Ocubox everywhere, then try again.") from None
 
 

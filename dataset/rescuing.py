@@ -1,36 +1,51 @@
 """Taking what can still be read of a damaged store into the backup that replaces it."""
 
+import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from dataset import codec, entries, labels, schema
+from dataset.backups import DAMAGE
 from dataset.batching import batches
+from dataset.records import Image
 from dataset.revisions import Revision, heads
 from dataset.store import Store
 
+_Row = dict[str, Any]
+_GARBLED = (ValueError, LookupError, TypeError, AttributeError)
 
-def readable(damaged: sqlite3.Connection, table: str) -> list[sqlite3.Row]:
-    """In order. Reads from both ends, since reading stops at the first damaged page."""
+
+class Read(NamedTuple):
+    rows: list[Any]
+    whole: bool
+    """They are all that the table had."""
+
+
+def read_table(
+    damaged: sqlite3.Connection, table: str, take: Callable[[_Row], Any] = dict, where: str = "true"
+) -> Read:
+    """What `take` makes of each row that it can make sense of, in order. Reading stops at the first damaged page,
+    so then it goes on from the other end."""
     found: dict[int, sqlite3.Row] = {}
+    whole = False
     for order in ("ASC", "DESC"):
-        with suppress(sqlite3.Error):
-            for row in damaged.execute(f"SELECT rowid AS place, * FROM {table} ORDER BY rowid {order}"):
-                if row["place"] in found:
+        with suppress(*DAMAGE):
+            for row in damaged.execute(f"SELECT rowid, * FROM {table} WHERE {where} ORDER BY 1 {order}"):
+                if row[0] in found:
                     break
-                found[row["place"]] = row
-    return [found[place] for place in sorted(found)]
-
-
-def readable_revisions(damaged: sqlite3.Connection) -> tuple[list[Revision], bool]:
-    """And whether those are all."""
-    found = []
-    for row in readable(damaged, "revisions"):
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            found.append(codec.unpack_revision(dict(row)))
-    return found, _is_whole(damaged, "revisions", "note", len(found))
+                found[row[0]] = row
+            else:
+                whole = True
+                break
+    rows = []
+    for _, row in sorted(found.items()):
+        with suppress(*_GARBLED):
+            rows.append(take(dict(zip(row.keys()[1:], row[1:], strict=True))))
+    return Read(rows, whole and len(rows) == len(found))
 
 
 def rescue_revisions(store: Store, found: Collection[Revision]) -> tuple[int, int]:
@@ -48,65 +63,85 @@ def rescue_revisions(store: Store, found: Collection[Revision]) -> tuple[int, in
     return labels.append(store, new), sum(revision.image_id not in known for revision in found)
 
 
-def rescue_records(store: Store, damaged: sqlite3.Connection) -> tuple[list[int], bool]:
-    """Settings, databases, images with their subjects and splits, and releases. Returns the ids of the images whose
-    labels must be worked out again, and whether all of these could be read."""
+def rescue_records(store: Store, damaged: sqlite3.Connection) -> bool:
+    """All but the revisions. False if some could not be read."""
+    settings = read_table(damaged, "settings", _with_json("value"))
+    databases = read_table(damaged, "databases", _with_json("learning"))
+    images, holds = read_table(damaged, "images", _image), read_table(damaged, "holds", _plain)
     with store.write() as connection:
-        _put(connection, "REPLACE", "settings", settings := readable(damaged, "settings"))
-        _bring_up_to_date(connection, "databases", databases := readable(damaged, "databases"))
-        homes, images = set(connection.scalars(select(schema.databases.c.id))), readable(damaged, "images")
+        _put(connection, "REPLACE", "settings", settings.rows)
+        if databases.whole:  # the others were removed since
+            kept = {row["id"] for row in databases.rows} | {row["database_id"] for row in images.rows}
+            connection.execute(delete(schema.databases).where(schema.databases.c.id.not_in(kept)))
+        _bring_up_to_date(connection, "databases", "name", databases.rows)
+        homes = set(connection.scalars(select(schema.databases.c.id)))
         _bring_up_to_date(
-            connection, "images", ours := [row for row in images if row["database_id"] in homes]
+            connection, "images", "path", [row for row in images.rows if row["database_id"] in homes]
         )
-        releases = [row for row in readable(damaged, "releases") if _rescue_release(connection, damaged, row)]
-    read = {
-        ("settings", "value"): settings,
-        ("databases", "root"): databases,
-        ("images", "stamp"): images,
-        ("releases", "databases"): releases,
-    }
-    return [row["id"] for row in ours], all(_is_whole(damaged, *key, len(rows)) for key, rows in read.items())
+        ids = set(connection.scalars(select(schema.images.c.id)))
+        labels.refresh(store, sorted(ids))
+        if holds.whole:
+            connection.execute(delete(schema.holds))
+        _put(connection, "INSERT OR IGNORE", "holds", [row for row in holds.rows if row["image_id"] in ids])
+        return _rescue_releases(connection, damaged) and all(
+            r.whole for r in (settings, databases, images, holds)
+        )
 
 
-def _is_whole(damaged: sqlite3.Connection, table: str, unindexed: str, count: int) -> bool:
-    try:
-        return damaged.execute(f"SELECT count({unindexed}) FROM {table}").fetchone()[0] == count
-    except sqlite3.Error:
-        return False
+def _plain(row: _Row) -> _Row:
+    """A failing disk leaves zeros."""
+    if any(isinstance(value, str) and "\0" in value for value in row.values()):
+        raise ValueError
+    return row
 
 
-def _put(connection: Connection, verb: str, table: str, rows: Sequence[sqlite3.Row]) -> None:
-    if rows:
-        columns = rows[0].keys()[1:]
-        into = f"{table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        connection.exec_driver_sql(f"{verb} INTO {into}", [row[1:] for row in rows])
+def _with_json(column: str) -> Callable[[_Row], _Row]:
+    def take(row: _Row) -> _Row:
+        json.loads(str(row[column]))
+        return _plain(row)
+
+    return take
 
 
-def _bring_up_to_date(connection: Connection, table: str, rows: Sequence[sqlite3.Row]) -> None:
-    """A row that the backup once had and now lacks was forgotten, and stays so."""
+def _image(row: _Row) -> _Row:
+    """Without its label, which is worked out again, and without a proposal that is garbled."""
+    proposal = dict.fromkeys(("proposal", "confidence", "model"))
+    with suppress(*_GARBLED):
+        codec.unpack_marks(row["proposal"])
+        proposal = _plain({key: row[key] for key in proposal})
+    return _plain({key: row[key] for key in (*Image._fields, "stamp")}) | proposal
+
+
+def _put(connection: Connection, verb: str, table: str, rows: Sequence[_Row]) -> None:
+    for some in batches(rows):
+        into = f"{table} ({', '.join(some[0])}) VALUES ({', '.join(f':{key}' for key in some[0])})"
+        connection.exec_driver_sql(f"{verb} INTO {into}", some)
+
+
+def _bring_up_to_date(connection: Connection, table: str, unique: str, rows: Sequence[_Row]) -> None:
+    """Rows first give up a `unique` value that has changed, since another may have it now. One that the backup
+    once had and now lacks was forgotten, and stays so."""
     last = (
         connection.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).scalar() or 0
     )
-    for some in batches(row for row in rows if row["id"] <= last):
-        changes = ", ".join(f"{column} = ?" for column in some[0].keys()[2:])
-        update = f"UPDATE OR IGNORE {table} SET {changes} WHERE id = ?"
-        connection.exec_driver_sql(update, [(*row[2:], row["id"]) for row in some])
+    if known := [row for row in rows if row["id"] <= last]:
+        give_up = f"{unique} = {unique} || ' (' || id || ')' WHERE {unique} != :{unique} AND"
+        for change in (give_up, ", ".join(f"{key} = :{key}" for key in known[0] if key != "id") + " WHERE"):
+            connection.exec_driver_sql(f"UPDATE OR IGNORE {table} SET {change} id = :id", known)
     _put(connection, "INSERT OR IGNORE", table, [row for row in rows if row["id"] > last])
 
 
-def _rescue_release(connection: Connection, damaged: sqlite3.Connection, release: sqlite3.Row) -> bool:
-    """Whole or not at all. It takes the place of one of its name that was deleted since the backup."""
+def _rescue_releases(connection: Connection, damaged: sqlite3.Connection) -> bool:
+    """Each whole or not at all. False if one is lost."""
     c = schema.releases.c
-    if connection.scalar(select(c.time).where(c.name == release["name"])) == release["time"]:
-        return True
-    try:
-        rows = damaged.execute("SELECT * FROM released WHERE release_id = ?", (release["id"],)).fetchall()
-    except sqlite3.Error:
-        return False
-    connection.execute(delete(schema.releases).where(c.name == release["name"]))
-    key = connection.exec_driver_sql(
-        "INSERT INTO releases (name, time, databases) VALUES (?, ?, ?)", release[2:]
-    ).lastrowid
-    for some in batches(rows):
-        connection.execute(insert(schema.released), [dict(row) | {"release_id": key} for row in some])
-    return True
+    releases, whole = read_table(damaged, "releases", _with_json("databases"))
+    if whole:  # the others were deleted since
+        connection.execute(delete(schema.releases).where(c.time.not_in([row["time"] for row in releases])))
+    known = set(connection.scalars(select(c.time)))
+    for release in (row for row in releases if row["time"] not in known):
+        frozen = read_table(damaged, "released", _with_json("marks"), f"release_id = {release['id']:d}")
+        if frozen.whole:
+            _put(connection, "REPLACE", "releases", [release])
+            _put(connection, "INSERT OR IGNORE", "released", frozen.rows)
+        whole &= frozen.whole
+    return whole

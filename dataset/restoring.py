@@ -4,19 +4,19 @@ import shutil
 import sqlite3
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from dataset import labels, outbox
-from dataset.backups import backup_folder, is_sound, list_backups, list_copies
+from dataset import codec, outbox
+from dataset.backups import RESTORED, back_up, backup_folder, is_sound, list_backups, list_copies
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.forgetting import forget_again
 from dataset.markers import LINK_FILE, STORE_FILE
-from dataset.project import open_project, refuse_if_open
-from dataset.rescuing import readable, readable_revisions, rescue_records, rescue_revisions
-from dataset.revisions import Revision
-from dataset.store import Store
+from dataset.project import bring_up_to_date, open_project, refuse_if_open
+from dataset.rescuing import Read, read_table, rescue_records, rescue_revisions
+from dataset.store import Store, sqlite_engine
 from dataset.words import counted
 
 
@@ -39,7 +39,9 @@ class Restored(NamedTuple):
         if not self.read_all:
             lines.append("The store could not be read in full, so edits made since that backup may be lost.")
         if not self.read_records:
-            lines.append("Images, subjects, splits, releases or settings from since that backup may be lost.")
+            lines.append(
+                "Images, splits, hand-outs, releases or settings from since that backup may be lost."
+            )
         if self.left_out:
             lines.append(f"Left out {counted(self.left_out, 'edit')} whose images' records cannot be read.")
         if self.replaced.exists():
@@ -58,33 +60,41 @@ def restore(project: Path, name: str | None = None) -> Restored | None:
         if not name and is_sound(file, indexes=True):
             return None
     backup = _choose(project, name)
-    waiting = outbox.waiting(project)
     replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
-    with replacing(file) as aside:
+    with replacing(
+        file
+    ) as aside:  # it takes the store's place last, so that a stopped restore can be repeated
         shutil.copyfile(backup, aside)
+        with Store(project, sqlite_engine(aside)) as store:
+            bring_up_to_date(store)
+            rescued = _carry_over(file, store, recover=not name)
         for ending in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{file}{ending}").replace(f"{replaced}{ending}")
-    found: list[Revision] = []
-    stale: list[int] = []
-    digests: set[str] = set()
-    read_all = read_records = True
-    # Waiting edits go in last, since their images and parents may be among what is rescued.
-    with open_project(project, deliver=False) as store:
-        with store.write():
-            if replaced.exists():
-                with closing(sqlite3.connect(replaced)) as old:
-                    old.row_factory = sqlite3.Row
-                    if not name:
-                        stale, read_records = rescue_records(store, old)
-                        found, read_all = readable_revisions(old)
-                    _keep_ids_unused(store, old)
-                    digests = {row["digest"] for row in readable(old, "forgotten")}
-            counts = rescue_revisions(store, {revision.id: revision for revision in found + waiting}.values())
-            labels.refresh(store, stale)
-        outbox.deliver(store)
-        forget_again(store, digests)  # a backup that was kept elsewhere may be older than a withdrawal
-    return Restored(backup, replaced, *counts, read_all, read_records)
+    with open_project(project) as store:
+        back_up(store, RESTORED)  # or a later recovery would start from what was just left behind
+    return Restored(backup, replaced, *rescued)
+
+
+def _carry_over(file: Path, store: Store, recover: bool) -> tuple[int, int, bool, bool]:
+    """From the store that is to be replaced, and the edits that wait for it. Returns the rest of a `Restored`."""
+    found, read_records, digests = Read([], True), True, set()
+    waiting = outbox.waiting(store.folder)
+    with store.write():
+        if file.exists():
+            with closing(sqlite3.connect(file)) as old:
+                old.row_factory = sqlite3.Row
+                if recover:
+                    read_records = rescue_records(store, old)
+                    found = read_table(old, "revisions", codec.unpack_revision)
+                _keep_ids_unused(store, old)
+                digests = set(read_table(old, "forgotten", itemgetter("digest")).rows)
+        # Waiting edits go in last, since their images and parents may be among what is rescued.
+        counts = rescue_revisions(
+            store, {revision.id: revision for revision in found.rows + waiting}.values()
+        )
+    forget_again(store, digests)  # a backup that was kept elsewhere may be older than a withdrawal
+    return *counts, found.whole, read_records
 
 
 def _choose(project: Path, name: str | None) -> Path:
@@ -108,7 +118,7 @@ def _choose(project: Path, name: str | None) -> Path:
 def _keep_ids_unused(store: Store, old: sqlite3.Connection) -> None:
     """Hand-outs, waiting edits and withdrawals name databases and images by their ids."""
     with store.write() as connection:
-        for row in readable(old, "sqlite_sequence"):
+        for row in read_table(old, "sqlite_sequence").rows:
             connection.exec_driver_sql(
                 "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (row["seq"], row["name"])
             )

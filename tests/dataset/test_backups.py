@@ -1,3 +1,8 @@
+import shutil
+from itertools import product
+from random import Random
+from unittest.mock import Mock
+
 import pytest
 from sqlalchemy import delete
 
@@ -7,17 +12,18 @@ from dataset.boxes import REGIONS, Region
 from dataset.cancelling import watched_by
 from dataset.databases import list_databases, update_database
 from dataset.errors import OcuboxError
+from dataset.maintenance import remove_database
 from dataset.markers import STORE_FILE
 from dataset.outbox import Outbox, waiting
 from dataset.project import open_project
-from dataset.releases import create_release, list_releases, release_contents
+from dataset.releases import create_release, delete_release, list_releases, release_contents
 from dataset.restoring import restore
 from dataset.revisions import State, Verdict
 from dataset.schema import revisions
 from dataset.store import StoreError
-from dataset.team.handouts import hand_out
+from dataset.team.handouts import hand_out, handed_out
 from dataset.team.merging import merge
-from tests.support import add_images, entry_of, eye, say
+from tests.support import add_images, entry_of, eye, say, write_image
 
 
 @pytest.fixture
@@ -211,3 +217,60 @@ def test_a_waiting_edit_whose_parent_is_lost_makes_no_conflict(store, images):
     damage(store, 1)
     restore(store.folder)
     assert entry_of(store, images[0])[1:3] == (State.LABELLED, last)
+
+
+def everything(store):
+    return list(entries.iterate(store)), list_databases(store), list_releases(store), handed_out(store)
+
+
+def test_recovery_follows_removals_renumbered_files_and_handouts(store, images, tmp_path):
+    add_images(store, tmp_path / "again", ["a.png"])
+    create_release(store, "deleted")
+    remove_database(store, list_databases(store)[-1], with_labels=True)
+    delete_release(store, "deleted")
+    say(store, add_images(store, tmp_path / "again", [])["a.png"], eye())
+    (tmp_path / "eyes/before.png").rename(tmp_path / "eyes/zz.png")
+    (tmp_path / "eyes/after.png").rename(tmp_path / "eyes/before.png")
+    write_image(tmp_path / "eyes/after.png", seed=1)
+    add_images(store, tmp_path / "eyes", [])
+    hand_out(store, tmp_path / "ana", "Ana", list_databases(store))
+    before = everything(store)
+    damage(store, root_page(store, "images_by_state"))
+    restore(store.folder)
+    assert everything(store) == before
+
+
+def test_recovery_does_not_bring_back_what_a_restore_left_behind(store, images):
+    earlier = list_backups(store.folder)[0].name
+    back_up(store, "asked")
+    store.close()
+    restore(store.folder, earlier)
+    damage(store, root_page(store, "images_by_state"))
+    restore(store.folder)
+    assert entry_of(store, images[1]).state == State.TODO
+
+
+def test_a_recovery_that_was_stopped_can_be_repeated(store, images, monkeypatch):
+    damage(store, root_page(store, "images_by_state"))
+    with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
+        stopped.setattr("dataset.restoring.rescue_revisions", Mock(side_effect=KeyboardInterrupt))
+        restore(store.folder)
+    assert restore(store.folder).rescued == 1
+
+
+@pytest.mark.parametrize("table", ["images", "revisions", "databases", None])
+def test_no_bad_sector_costs_what_the_backup_has(store, tmp_path, table):
+    images = list(add_images(store, tmp_path / "eyes", [f"{n}.png" for n in range(8)]).values())
+    for image in images:
+        say(store, image, eye())
+    back_up(store, "asked")
+    page, before, random = root_page(store, table) or 1, everything(store), Random(0)
+    store.close()
+    for sector, garbage in product(range(4, 8), (bytes(512), random.randbytes(512))):
+        copy = shutil.copytree(store.folder, tmp_path / f"copy-{sector}-{any(garbage)}")
+        with (copy / STORE_FILE).open("r+b") as file:
+            file.seek((page - 1) * 4096 + sector * 512)
+            file.write(garbage)
+        restore(copy)
+        with open_project(copy) as restored:
+            assert everything(restored) == before

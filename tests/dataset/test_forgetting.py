@@ -96,6 +96,8 @@ def test_their_images_do_not_come_back_under_any_name(store, tmp_path):
     write_image(tmp_path / "eyes" / "7_2.png")
     assert [add_folder(store, tmp_path / name).forgotten for name in ("eyes", "subset")] == [2, 1]
     assert [entry.image.path for entry in entries.iterate(store)] == ["8_1.png"]
+    remove_database(store, list_databases(store)[0])
+    assert add_folder(store, tmp_path / "eyes", layout=LAYOUT).forgotten == 2
 
 
 def test_a_subject_number_in_two_databases_is_not_guessed_at(store, tmp_path, ocubox):
