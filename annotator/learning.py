@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from annotator.annotate.scope import Rest, Scope
+from annotator.rest import Rest, rest_for
 from annotator.tasks import one_shot
 from dataset import entries
 from dataset.databases import list_databases
@@ -112,7 +112,7 @@ class Learning(QObject):
         alone = sum(not (entry.flagged or entry.image.id in mended) for entry in annotate)
         more = not alone and len(annotate) + len(review) == AHEAD
         beyond = entries.count(store, to_do) - AHEAD if more else 0
-        rest = None if alone or review or beyond else Scope(self._workspace.author).rest(store)
+        rest = None if alone or review or beyond else rest_for(store, self._workspace.author)
         return Waiting(alone, len(review) + beyond, rest)
 
     def _done(self, result: tuple["Round", Waiting | None]) -> None:

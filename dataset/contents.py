@@ -1,6 +1,6 @@
 """Some databases and their images, as they are now or as a release froze them. Read inside one `store.read()`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +14,22 @@ from dataset.records import Database, Entry
 from dataset.revisions import LABEL_STATES, State
 from dataset.schema import images
 from dataset.store import Store
+from dataset.words import counted
+
+NOT_LABELS = {
+    State.TODO: "not labelled yet",
+    State.UNUSABLE: "marked unusable",
+    State.CONFLICT: "with a conflict that nobody has settled",
+    State.CHANGED: "whose file changed after it was labelled",
+}
+"""Why an image is in no export and no release."""
+
+
+def left_out(counts: Mapping[str, int], drafted: int) -> list[str]:
+    """Sentences on the images, by reason, and on the drafts that an export or a release lacks."""
+    lines = [f"Left out {counted(count, 'image')} {why}." for why, count in sorted(counts.items()) if count]
+    drafts = f"Edits that nobody has confirmed are not in it: {counted(drafted, 'image')}."
+    return [*lines, drafts] if drafted else lines
 
 
 class Contents(NamedTuple):

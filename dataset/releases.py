@@ -12,7 +12,7 @@ from sqlalchemy import Row, delete, func, insert, literal, select
 
 from dataset.boxes import REGIONS, Region, boxes_of
 from dataset.cancelling import doing
-from dataset.contents import Contents, current_contents
+from dataset.contents import NOT_LABELS, Contents, current_contents, left_out
 from dataset.databases import choose_databases, list_databases
 from dataset.entries import LABEL_COLUMNS, Selection, count, label_entry
 from dataset.errors import OcuboxError
@@ -24,11 +24,6 @@ from dataset.store import Store
 from dataset.words import counted
 
 _LABELLED = Selection(states=LABEL_STATES)
-_NOT_FROZEN = {
-    "Left out {} with a conflict that nobody has settled.": Selection(states=(State.CONFLICT,)),
-    "Left out {} whose file changed after it was labelled.": Selection(states=(State.CHANGED,)),
-    "Edits that nobody has confirmed are not in it: {}.": Selection(drafted=True),
-}
 
 
 class Release(NamedTuple):
@@ -76,9 +71,10 @@ def freeze(store: Store, name: str) -> list[str]:
     """Create a release, and say which work it lacks."""
     with store.write():
         release = create_release(store, name)
-        counts = {what: count(store, selection) for what, selection in _NOT_FROZEN.items()}
-    lines = [f"Froze {counted(release.images, 'labelled image')} as {release.name}."]
-    return lines + [what.format(counted(number, "image")) for what, number in counts.items() if number]
+        unsettled = (State.CONFLICT, State.CHANGED)
+        counts = {NOT_LABELS[state]: count(store, Selection(states=(state,))) for state in unsettled}
+        lacking = left_out(counts, count(store, Selection(drafted=True)))
+    return [f"Froze {counted(release.images, 'labelled image')} as {release.name}.", *lacking]
 
 
 def list_releases(store: Store) -> list[Release]:

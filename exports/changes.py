@@ -19,8 +19,11 @@ PaddedSubjects = Callable[[], Mapping[tuple[int, str], str]]
 
 
 def differing(claim: Claim, entry: Entry, replace: bool) -> list[Region]:
-    """With `replace`, the same boxes also settle a conflict, or confirm a file that has changed."""
-    if not entry.regions or (replace and entry.state in (State.CONFLICT, State.CHANGED)):
+    """With `replace`, the same boxes for all of its regions settle a conflict, or confirm a file that has changed."""
+    settles = (
+        replace and entry.state in (State.CONFLICT, State.CHANGED) and claim.keys() >= set(entry.regions)
+    )
+    if not entry.regions or settles:
         return list(claim)
     return [
         region

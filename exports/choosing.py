@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from dataset.boxes import REGIONS, Mark, Region
-from dataset.contents import Contents
+from dataset.contents import NOT_LABELS, Contents
 from dataset.proposals import offered
 from dataset.records import Database, Entry, Proposal, is_covered
 from dataset.revisions import LABEL_STATES, State
@@ -19,12 +19,6 @@ EXHAUSTIVE = ("coco", "voc", "yolo")
 
 _BOX_ORDER = attrgetter("region", "box")
 """So that the order in which they were drawn leaves no trace."""
-_NOT_LABELS = {
-    State.TODO: "not labelled yet",
-    State.UNUSABLE: "marked unusable",
-    State.CONFLICT: "with a conflict that nobody has settled",
-    State.CHANGED: "whose file changed after it was labelled",
-}
 
 
 @dataclass
@@ -102,4 +96,4 @@ def _content(
         regions = (exhaustive and in_use) or options.regions
         proposed = [mark for mark in offered(entry, database) if mark.region in regions]
         return tuple(proposed), regions, entry.proposal
-    return _NOT_LABELS[entry.state]
+    return NOT_LABELS[entry.state]

@@ -3,7 +3,7 @@ results that was made from one export fits every other."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -140,7 +140,9 @@ def _shape(annotation: dict[str, Any], names: dict[str, str]) -> Shape:
         if not isinstance(annotation["bbox"], list) or len(annotation["bbox"]) != 4:
             raise ValueError("a bbox is not a list of four numbers: x, y, width and height")
         x, y, width, height = map(number, annotation["bbox"])
-        corners = turned((x, y, x + width, y + height), _rotation(annotation))
+        corners: Sequence[float] = x, y, x + width, y + height
+        if isinstance(attributes := annotation.get("attributes"), dict):
+            corners = turned(corners, attributes.get("rotation"))
     elif (polygons := annotation.get("segmentation")) and isinstance(polygons, list):
         points = [number(value) for polygon in polygons for value in polygon]
         corners = bounds(points[::2], points[1::2])
@@ -148,8 +150,3 @@ def _shape(annotation: dict[str, Any], names: dict[str, str]) -> Shape:
         raise ValueError("an annotation has neither a bbox nor a polygon")
     category, score = _id(annotation["category_id"]), annotation.get("score")
     return Shape(names.get(category, category), corners, None if score is None else number(score))
-
-
-def _rotation(annotation: dict[str, Any]) -> float:
-    attributes = annotation.get("attributes")
-    return number(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0

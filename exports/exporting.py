@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dataset import entries
 from dataset.bulk import no_collection
-from dataset.contents import current_contents
+from dataset.contents import current_contents, left_out
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.progress import Progress, quiet, tracked
@@ -33,6 +33,7 @@ class ExportReport:
     proposals: int
     left_out: dict[str, int]
     """Images, by reason."""
+    drafted: int
     notes: list[str]
 
     def summary(self) -> list[str]:
@@ -41,10 +42,7 @@ class ExportReport:
             lines.append(f"Negatives, with no box: {self.negatives:,}.")
         if self.proposals:
             lines.append(f"Proposals that nobody has checked, marked as such: {self.proposals:,}.")
-        lines += [
-            f"Left out {counted(count, 'image')} {why}." for why, count in sorted(self.left_out.items())
-        ]
-        return lines + self.notes
+        return lines + left_out(self.left_out, self.drafted) + self.notes
 
 
 @no_collection()
@@ -94,6 +92,7 @@ def export(store: Store, out: Path, options: ExportOptions, progress: Progress =
         negatives=tally.negatives,
         proposals=tally.proposals,
         left_out=dict(tally.left_out),
+        drafted=tally.drafted,
         notes=_notes(choice, tally, published, options),
     )
 
@@ -145,8 +144,6 @@ def _notes(choice: Choice, tally: Tally, published: Published, options: ExportOp
     notes, splits = [], tally.splits
     if tally.missing:
         notes.append(f"It lists {counted(tally.missing, 'image')} whose file is missing or cannot be read.")
-    if tally.drafted:
-        notes.append(f"Edits that nobody has confirmed are not in it: {counted(tally.drafted, 'image')}.")
     if options.format in FILE_FOR_EACH_IMAGE and len(set(filter(None, choice.regions.values()))) > 1:
         notes.append(
             "The databases differ in their regions, and a trainer takes a missing one for background: "

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from dataset.listing import Place
 from dataset.progress import Progress, quiet, tracked
-from dataset.records import Database, Image
+from dataset.records import Database, Image, is_covered
 from dataset.scan import SUFFIXES
 from exports.statements import Statement, fold
 
 _Image = Image | Place
 _IMAGE_FOLDERS = frozenset({"", ".", "..", "image", "images", "img", "imgs", "jpegimages"})
 _ROBOFLOW = re.compile(r"_([a-z]{3,4})\.rf\.[0-9a-z]+(\.\w+)?$", re.IGNORECASE)
-_LABEL_STUDIO = re.compile(r"(?<![^/])(?!000|20\d\d[01]\d[0-3]\d)[0-9a-f]{8}-(?=[^/]+$)")
-"""What it puts before an uploaded file's name, unless that looks like a counter or a date."""
+_LABEL_STUDIO = re.compile(r"(?<![^/])(?!\d{8})[0-9a-f]{8}-(?=[^/]+$)")
+"""What it puts before an uploaded file's name, unless that is all digits, as a date or a subject may be."""
 _EXACT = 1_000_000
 _MANY = 32
 """More candidates than this are a doubt that spelling should not settle."""
@@ -163,7 +163,8 @@ class _Index:
     def _by_stem(self) -> dict[str, list[_Image]]:
         by_stem = defaultdict(list)
         for image in self._images:
-            by_stem[_key(image)].append(image)
+            if not is_covered(image.path):
+                by_stem[_key(image)].append(image)
         return by_stem
 
     def _loosely(self, path: str, allowed: Collection[int]) -> tuple[list[_Image], int]:
@@ -190,8 +191,11 @@ class _Index:
     def _unflattened(self, parts: Sequence[str], allowed: Collection[int]) -> tuple[list[_Image], int]:
         """An export joins an image's folders to its name, after its database's if there are several."""
         named = [key for key in allowed if fold(self._names[key]) == fold(parts[0])]
-        found, strength = self._loosely("/".join(parts[1:]), named)
-        return (found, strength) if found else self._loosely("/".join(parts), allowed)
+        for path, among in (("/".join(parts[1:]), named), ("/".join(parts), allowed)):
+            found, strength = self._loosely(path, among)
+            if found := [image for image in found if fold(_stem(image.path)) == fold(_stem(path))]:
+                return found, strength
+        return [], 0
 
     def _candidate(self, image: _Image) -> _Candidate:
         own = _upwards(image.path.rpartition("/")[0])

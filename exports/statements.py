@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from dataset.boxes import Region, Size
 from dataset.records import Split
+from exports.sources import number
 
 LABEL_FOLDERS = re.compile(r"labels?|annotations?|xmls?|masks?|gt|ground[ _-]?truth", re.IGNORECASE)
 _SPLITS = {
@@ -91,8 +92,12 @@ def bounds(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float, floa
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def turned(corners: Sequence[float], degrees: float) -> Sequence[float]:
+def turned(corners: Sequence[float], rotation: object) -> Sequence[float]:
     """The corners of the box around one that is turned about its centre, as CVAT's can be."""
+    try:
+        degrees = number(rotation)
+    except ValueError:  # an attribute of the user's own
+        return corners
     if not degrees % 180:
         return corners
     x1, y1, x2, y2 = corners

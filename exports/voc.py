@@ -135,7 +135,7 @@ def _shape(element: Element) -> Shape:
     score = element.findtext("score") or element.findtext("confidence")
     corners = numbers(list(map(box.findtext, _EDGES)))
     if (attributes := element.find("attributes")) is not None:
-        corners = turned(corners, number(attributes.findtext("attribute[name='rotation']/value") or 0))
+        corners = turned(corners, attributes.findtext("attribute[name='rotation']/value"))
     return Shape(name, corners, number(score) if score else None)
 
 
@@ -162,7 +162,7 @@ def _understand(root: Path, file: str, document: Element) -> _Parsed:
     if writer == "Ocubox":
         statement.database, statement.names = database, (*names[:1], text("path", ""), *names[1:])
     if (writer or database or "").startswith(_ONE_BASED_WRITERS):
-        return _Parsed(statement, 1, database == "roboflow.ai" and bool(path))
+        return _Parsed(statement, 1, (database or "").startswith("roboflow") and bool(path))
     return _Parsed(statement, 0 if database == "Unknown" else None)  # so labelImg and CVAT sign
 
 

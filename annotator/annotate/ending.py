@@ -6,7 +6,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from annotator.annotate.scope import ALL, CONFLICTS, FLAGGED, Rest
+from annotator.annotate.scope import ALL, CONFLICTS, FLAGGED
+from annotator.rest import Rest
 from annotator.widgets import STRETCH, button, column, label, row
 from dataset.words import counted
 

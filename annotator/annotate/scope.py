@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
+from annotator.rest import TO_DO
 from dataset import entries
 from dataset.entries import Selection
 from dataset.revisions import State
@@ -18,10 +18,9 @@ DOUBTFUL_FIRST, IN_ORDER, ALL, MINE, FLAGGED, CONFLICTS = (
     "Flagged",
     "Conflicts",
 )
-_TO_DO = Selection(to_do=True, readable=True, flagged=False)
 FILTERS = {
-    DOUBTFUL_FIRST: _TO_DO,
-    IN_ORDER: _TO_DO,
+    DOUBTFUL_FIRST: TO_DO,
+    IN_ORDER: TO_DO,
     ALL: Selection(),
     "Labelled": Selection(states=(State.LABELLED, State.PARTIAL)),
     MINE: Selection(),
@@ -32,30 +31,6 @@ FILTERS = {
     CONFLICTS: Selection(states=(State.CONFLICT,)),
     "Unreadable": Selection(readable=False),
 }
-
-
-class Rest(NamedTuple):
-    """What is still open when the work to do has run out."""
-
-    skipped: bool
-    waiting: bool
-    """For anyone, so with others if none was skipped."""
-    flagged: int
-    conflicts: int
-
-    @property
-    def words(self) -> tuple[str, str]:
-        """A heading, and a sentence."""
-        if self.skipped:
-            return "That was the last one", "Some images were skipped."
-        if self.waiting:
-            how = "A hand-out's images come back when it is merged or recalled, in Dataset > Team."
-            return "The rest are with others", how
-        if self.conflicts:
-            return "Only conflicts are left", "Exports and training leave them out until they are settled."
-        if self.flagged:
-            return "Only flagged images are left", "The Flagged filter in Annotate shows them."
-        return "Nothing is left to do", "Every edit is saved. File > Export writes the labels out."
 
 
 @dataclass(frozen=True)
@@ -112,17 +87,6 @@ class Scope:
                 entry.image.id for entry in entries.page(store, self.selection, after, count - len(found))
             ]
         return found
-
-    def rest(self, store: Store) -> Rest:
-        skipped, waiting = (
-            bool(entries.some_ids(store, replace(self.selection, volunteer=who), 1))
-            for who in (self.author, None)
-        )
-        flagged, conflicts = (
-            entries.count(store, replace(FILTERS[name], databases=self.databases))
-            for name in (FLAGGED, CONFLICTS)
-        )
-        return Rest(skipped, waiting, flagged, conflicts)
 
     def before(self, store: Store, first: int, count: int) -> list[int]:
         found = [] if self.triaged else entries.page(store, self.selection, first, count, backwards=True)

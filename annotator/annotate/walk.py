@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from annotator.annotate.scope import Rest, Scope
+from annotator.annotate.scope import Scope
 from annotator.editing.opinion import OpinionSheet
 from annotator.editing.queue import Queue
 from annotator.editing.sheet import Sheet
+from annotator.rest import Rest, rest_for
 from annotator.tasks import one_shot
 from annotator.workspace import Workspace
 from dataset import entries
@@ -141,7 +142,7 @@ class Walk(QObject):
             if ahead is not None and scope.to_do:
                 granted = leases.take(store, scope.author, [*met[-1:], *ahead])
                 ahead = [image_id for image_id in ahead if image_id in granted]
-            rest = scope.rest(store) if at_end and not ahead else None
+            rest = rest_for(store, scope.author, scope.databases) if at_end and not ahead else None
             asked = list({*before, *near, *(ahead or ())})
             with store.read():
                 found, databases = entries.fetch(store, asked), list_databases(store)

@@ -121,8 +121,11 @@ class Pager(QObject):
                 else:
                     page.drop(tile)
             self._renewing = False
-            if page is self.page and not page.tiles:
-                self.forward()
+            if not page.tiles:
+                for pages in (pages for pages in (self._past, self._coming) if page in pages):
+                    pages.remove(page)
+                if page is self.page:
+                    self.forward()
             self.changed.emit()
 
         ids = [tile.sheet.image.id for tile in old]

@@ -111,7 +111,7 @@ class Labels:
 
     def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
         selection = replace(self.selection, states=LABEL_STATES, drafted=False, readable=True)
-        if store.setting(HANDOUT):  # its volunteer must not see the labels that they are to draw blind
+        if _hides_asked(store):
             selection = replace(selection, asking=False)
         return _audited(store, entries.page(store, selection, after, PAGE_SIZE), {})
 
@@ -124,15 +124,20 @@ class Disagreements:
     rivals: Mapping[int, tuple[Mark, ...]]
 
     def take(self, store: Store, after: int | None, skip: Collection[int]) -> list[Item]:
-        order = list(self.rivals)
+        order, hidden = list(self.rivals), _hides_asked(store)
         found: list[Entry] = []
         start = 0 if after is None else order.index(after) + 1
         while not found and (ids := order[start : start + PAGE_SIZE]):
             fetched, start = entries.fetch(store, ids), start + PAGE_SIZE
             found = [fetched[key] for key in ids if key in fetched]
             found = [entry for entry in found if entry.state in LABEL_STATES and not entry.drafted]
-            found = [entry for entry in found if not (entry.wants_opinion and store.setting(HANDOUT))]
+            found = [entry for entry in found if not (entry.wants_opinion and hidden)]
         return _audited(store, found, self.rivals)
+
+
+def _hides_asked(store: Store) -> bool:
+    """A hand-out's volunteer must not see the labels on which their opinion is wanted."""
+    return bool(store.setting(HANDOUT))
 
 
 def _audited(store: Store, found: Sequence[Entry], rivals: Mapping[int, tuple[Mark, ...]]) -> list[Item]:

@@ -227,6 +227,6 @@ def test_a_subject_whose_zeros_a_spreadsheet_dropped_is_the_known_one(store, tmp
 def test_the_names_that_an_export_or_label_studio_gives_are_matched(store, tmp_path, table):
     for folder, name in (("x", "one"), ("y", "two")):
         add_images(store, tmp_path / folder, ["s/1.jpg", "s/2.jpg", f"{name}.jpg"], name=name)
-    names = "images/train/two__s__1.jpg", "upload/8f3a2b1c-one.jpg", "20240131-two.jpg"
-    assert load(store, table(*names)).unmatched == [names[2]]
+    names = "images/train/two__s__1.jpg", "upload/8f3a2b1c-one.jpg", "20240131-two.jpg", "flipped__two.jpg"
+    assert load(store, table(*names)).unmatched == list(names[2:])
     assert list(boxes(store)) == ["one/one.jpg", "two/s/1.jpg"]
