@@ -73,6 +73,12 @@ def score_run(
         notes.append(
             f"Left out {counted(len(seen), 'image')} that {run.name} was trained on, or exact copies of them."
         )
+    chose = {sample.hash for sample in run.samples if sample.split == Split.VAL}
+    choosers = sum(entry.image.hash in chose for entry in unseen)
+    if choosers and any(entry.image.split != Split.VAL for entry in unseen):
+        notes.append(
+            f"The figures take in {counted(choosers, 'validation image')} that chose {run.name}'s weights."
+        )
     homes = {name: database.id for name, database in homes_of(run, databases).items()}
     met = {(homes.get(each.database), each.subject) for each in run.samples if each.split == Split.TRAIN}
     images = (entry.image for entry in unseen if entry.image.subject)

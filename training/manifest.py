@@ -12,6 +12,7 @@ from dataset.boxes import Mark, Region
 from dataset.bulk import no_collection
 from dataset.databases import list_databases, usable_name
 from dataset.errors import OcuboxError
+from dataset.listing import iterate_images
 from dataset.progress import Progress, quiet, tracked
 from dataset.records import Database, Entry, Split
 from dataset.revisions import LABEL_STATES
@@ -83,7 +84,23 @@ def run_to_resume(
         raise OcuboxError(
             f"{run.name} began with another --{changed[0]}: leave that out to resume it, or start a new run."
         )
-    return moved_to(run, asked.device)
+    return moved_to(with_todays_paths(store, run), asked.device)
+
+
+def with_todays_paths(store: Store, run: Run) -> Run:
+    """A run that is to go on finds the images that have moved since it began, by their content."""
+    if run.state().status in (Status.RUNNING, Status.FINISHED):
+        return run
+    for rehearsal in run.rehearsals:
+        with_todays_paths(store, rehearsal)
+    if not (lost := {sample.hash for sample in run.read_samples() if not Path(sample.path).is_file()}):
+        return run
+    roots = {database.id: database.root for database in list_databases(store)}
+    there = (image for image in iterate_images(store) if image.hash in lost and not image.problem)
+    paths = {image.hash: str(roots[image.database_id] / image.path) for image in there}
+    return run.with_samples(
+        [each._replace(path=paths.get(each.hash, each.path)) for each in run.read_samples()]
+    )
 
 
 def moved_to(run: Run, device: str) -> Run:

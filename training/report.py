@@ -1,5 +1,6 @@
 """An evaluation as the cells of a table, for the terminal and for the app."""
 
+import colorsys
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,6 +9,8 @@ from training.scoring import ORIGINS, Result
 
 NOTHING = "-"
 _SERIES = ("#3b82d6", "#e6861a", "#1fa37a", "#c8609f", "#8a74d9", "#56b4e9", "#b5a220", "#8c8c8c")
+_GOLDEN = 0.618
+"""Steps of this share of the colour wheel never come back to the same hue."""
 
 
 def fraction(value: float | None) -> str:
@@ -62,4 +65,7 @@ def origins_table(results: Sequence[Result]) -> tuple[list[str], list[list[str]]
 
 def series_colour(number: int) -> str:
     """For a run or a model in a chart, on a light or a dark ground."""
-    return _SERIES[number % len(_SERIES)]
+    if number < len(_SERIES):
+        return _SERIES[number]
+    colour = colorsys.hls_to_rgb(number * _GOLDEN % 1, (0.4, 0.7)[number % 2], 0.6)
+    return "#" + bytes(round(255 * level) for level in colour).hex()

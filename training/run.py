@@ -131,8 +131,7 @@ class Run:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".new-", dir=folder.parent) as hidden:
             draft = Path(hidden, "run")
-            with replacing(draft / "manifest.jsonl") as aside, aside.open("w", encoding="utf-8") as manifest:
-                manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in heeded(samples))
+            _write_samples(draft, samples)
             _write_json(draft / "state.json", State(Status.QUEUED)._asdict())
             _write_settings(draft, time.time(), settings)
             shutil.move(draft, folder)
@@ -140,6 +139,10 @@ class Run:
 
     def with_settings(self, settings: Settings) -> "Run":
         _write_settings(self.folder, self.created, settings)
+        return Run(self.folder)
+
+    def with_samples(self, samples: Iterable[Sample]) -> "Run":
+        _write_samples(self.folder, samples)
         return Run(self.folder)
 
     @cached_property
@@ -229,6 +232,11 @@ class Run:
 
 def _write_settings(folder: Path, created: float, settings: Settings) -> None:
     _write_json(folder / RUN_FILE, {"format": FORMAT, "created": created, "settings": asdict(settings)})
+
+
+def _write_samples(folder: Path, samples: Iterable[Sample]) -> None:
+    with replacing(folder / "manifest.jsonl") as aside, aside.open("w", encoding="utf-8") as manifest:
+        manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in heeded(samples))
 
 
 def _write_json(path: Path, value: object) -> None:

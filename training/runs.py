@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from dataset.boxes import REGIONS
 from dataset.databases import list_databases
 from dataset.errors import OcuboxError
 from dataset.files import replacing
@@ -23,9 +24,13 @@ def is_neural(model: str) -> bool:
     return find_model(model).batch is not None
 
 
-def regions_word(settings: Settings) -> str:
+def regions_word(settings: Settings, among: Collection[str] = REGIONS) -> str:
     """What it asks for of those that its model can learn, as `--regions` has it."""
-    regions = [region for region in settings.regions if region in find_model(settings.model).regions]
+    regions = [
+        region
+        for region in find_model(settings.model).regions
+        if region in settings.regions and region in among
+    ]
     return "both" if regions[1:] else regions[0].value
 
 
@@ -83,16 +88,25 @@ def save_model(run: Run, file: Path) -> None:
         shutil.copyfile(run.model_path, aside)
 
 
-def delete_run(store: Store, run: Run) -> None:
+def delete_runs(store: Store, runs: Collection[Run]) -> None:
+    """None of them, if one must stay."""
+    for run in runs:
+        if why := _why_it_stays(store, run):
+            raise OcuboxError(f"{why} Nothing was deleted.")
+    for folder in {run.folder for run in runs}:
+        (folder / RUN_FILE).unlink()  # first, so that what an interruption leaves is no run
+        shutil.rmtree(folder)
+
+
+def _why_it_stays(store: Store, run: Run) -> str | None:
     if run.folder.resolve().parent != store.runs.resolve():
-        raise OcuboxError(f"{run.folder} is not a run of this project: delete it from its own.")
+        return f"{run.folder} is not a run of this project: delete it from its own."
     if run.state().status in ACTIVE:
-        raise OcuboxError(f"The run {run.name} is still in the queue: cancel it first.")
+        return f"The run {run.name} is still in the queue: cancel it first."
     for database in list_databases(store):
         if database.model and (store.folder / database.model).is_relative_to(run.folder.resolve()):
-            raise OcuboxError(f"{database.name} pre-fills with {run.name}: give it another model first.")
-    (run.folder / RUN_FILE).unlink()  # first, so that what an interruption leaves is no run
-    shutil.rmtree(run.folder)
+            return f"{database.name} pre-fills with {run.name}: give it another model first, in Dataset > Pre-fill."
+    return None
 
 
 def best_iou(history: Iterable[Point]) -> float | None:

@@ -52,7 +52,7 @@ class Samples:
             if len(self._unreadable) > max(2, UNREADABLE_SHARE * (len(self.train) + len(self.val))):
                 raise OcuboxError(
                     f"Too many images cannot be read, such as {error.path} ({error.reason}): "
-                    "put them back and resume, or relink the database and start a new run."
+                    "put them back or relink their database, and resume."
                 ) from error
             return None
 

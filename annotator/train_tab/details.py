@@ -43,12 +43,10 @@ class Details(QWidget):
         )
         self.scope = choice([("Its own databases", False), ("All databases", True)])
         self.notes = label(role="warning", wrap=True)
-        again, copy = (
-            button("Score again", self._score_again, "quiet"),
-            button("Copy", self.results.copy, "quiet"),
-        )
+        again = button("Score again", self._score_again, "quiet")
+        self._copy = button("Copy", self.results.copy, "quiet")
         self._scoring = QWidget()
-        self._scoring.setLayout(column(row(self.split, self.scope, again, copy, STRETCH), self.notes))
+        self._scoring.setLayout(column(row(self.split, self.scope, again, self._copy, STRETCH), self.notes))
         self.setLayout(column(row(self.pages, STRETCH), self._scoring, self._stack))
 
         self.pages.currentChanged.connect(self._stack.setCurrentIndex)
@@ -79,6 +77,7 @@ class Details(QWidget):
     def _refresh(self) -> None:
         page, snapshots = self.page, self._snapshots
         self._scoring.setVisible(page in (self.results, self.worst))
+        self._copy.setVisible(page is self.results)
         if not self.isVisible():
             return
         if page is self.log:

@@ -12,7 +12,7 @@ from annotator.parts.plot import Plot
 from annotator.theme import colours
 from annotator.train_tab.scores import Line
 from annotator.train_tab.watching import Snapshot
-from annotator.widgets import column, label, row
+from annotator.widgets import column, label, row, tooltip
 from dataset.boxes import Region
 from training.report import series_colour
 
@@ -97,9 +97,9 @@ class Bars(QWidget):
                     place + (number - (len(rivals) - 1) / 2) * width,
                     series_colour(runs.index(line.run)),
                 )
-                plot.addItem(
-                    pg.BarGraphItem(x=[x], height=[line.iou], width=0.9 * width, brush=colour, pen=colour)
-                )
+                bar = pg.BarGraphItem(x=[x], height=[line.iou], width=0.9 * width, brush=colour, pen=colour)
+                bar.setToolTip(tooltip(line.run))
+                plot.addItem(bar)
                 if line.interval:
                     plot.plot([x, x], line.interval, pen=ink)
                 if line.published:
@@ -110,6 +110,8 @@ class Bars(QWidget):
         axis.setHeight(2 * self.fontMetrics().height() + 12)
         plot.setRange(xRange=(-0.5, max(len(groups), 1) - 0.5), yRange=(0, 1.02), padding=0)
         remark = "Lines are 95% intervals."
+        if len(runs) > _MOST_NAMED:
+            remark += " Point at a bar for its run."
         if any(line.published for line in lines):
             remark += " A diamond is the published figure, from its authors' own labels and split."
         self._legend.name(runs, remark)

@@ -13,8 +13,9 @@ from annotator.workspace import Workspace
 from dataset.databases import list_databases
 from prefill.fill import use_model
 from training import jobs
+from training.manifest import with_todays_paths
 from training.run import Run
-from training.runs import databases_of, delete_run, save_model
+from training.runs import databases_of, delete_runs, save_model
 
 
 class RunActions:
@@ -43,16 +44,16 @@ class RunActions:
     ) -> None:
         self._workspace.tasks.start(title, lambda progress: work(), lambda result: done(), self._changed)
 
-    def _start_each(self, title: str, work: Callable[[Run], object], runs: list[Run]) -> None:
-        self._start(title, lambda: list(map(work, runs)))
-
     def _cancel(self) -> None:
         runs = [seen.run for seen in self._runs.selected if seen.active]
-        self._start_each("Cancelling", Run.cancel, runs)
+        self._start("Cancelling", lambda: list(map(Run.cancel, runs)))
 
     def _resume(self) -> None:
         runs = [seen.run for seen in reversed(self._runs.selected) if seen.resumable]
-        self._start("Resuming", lambda: jobs.submit(*runs))
+        store, notifier = self._workspace.store, self._workspace.notifier
+        if notifier.text.startswith(tuple(f"{run.name}: " for run in runs)):  # why it stopped
+            notifier.hide()
+        self._start("Resuming", lambda: jobs.submit(*(with_todays_paths(store, run) for run in runs)))
 
     def _comparable(self) -> set[str]:
         return {seen.run.name for seen in self._runs.items if seen.finished and not seen.run.settings.quick}
@@ -61,11 +62,14 @@ class RunActions:
         self._runs.select(self._comparable())
 
     def _prefill(self) -> None:
-        run, workspace = Run(self._runs.selected[0].run.folder), self._workspace
+        (seen,), workspace = self._runs.selected, self._workspace
+        run = Run(seen.run.folder)
 
         def confirm(names: list[str]) -> None:
             where = ", ".join(names) or "every database"
             details = "Its boxes replace the proposals. Labels are not touched."
+            if seen.regions != "both":
+                details += f" It proposes {seen.regions} boxes only."
             if ask(self._parent, f"Pre-fill {where} with {run.name}?", "Use it", details):
                 self._start(f"Switching to {run.name}", lambda: switch(names), lambda: switched(where))
 
@@ -90,4 +94,4 @@ class RunActions:
         runs = [seen.run for seen in self._runs.selected]
         what = runs[0].name if len(runs) == 1 else f"{len(runs)} runs"
         if ask(self._parent, f"Delete {what}?", "Delete", "Models, checkpoints and logs go for good."):
-            self._start_each("Deleting", partial(delete_run, self._workspace.store), runs)
+            self._start("Deleting", partial(delete_runs, self._workspace.store, runs))

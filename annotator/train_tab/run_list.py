@@ -11,7 +11,7 @@ from annotator.theme import colours
 from annotator.train_tab.watching import Snapshot
 from training.report import fraction
 from training.run import Status
-from training.runs import best_iou, regions_word
+from training.runs import best_iou
 
 _HEADER = ("Run", "Model", "Regions", "Validation IoU", "State")
 
@@ -19,8 +19,13 @@ _HEADER = ("Run", "Model", "Regions", "Validation IoU", "State")
 def _cells(snapshot: Snapshot) -> tuple[str, ...]:
     settings = snapshot.run.settings
     model = settings.model + ", pretrained" * settings.pretrained + ", labelling aid" * settings.quick
-    regions = regions_word(settings)
-    return snapshot.run.name, model, regions, fraction(best_iou(snapshot.history)), snapshot.describe()
+    return (
+        snapshot.run.name,
+        model,
+        snapshot.regions,
+        fraction(best_iou(snapshot.history)),
+        snapshot.describe(),
+    )
 
 
 class RunList(Table):

@@ -32,8 +32,10 @@ class Scorer(QObject):
         lines, notes = [], []
         for seen in snapshots:
             key, name = (seen.run.key, split, everywhere), seen.run.name
-            if not seen.finished:
+            if seen.active:
                 notes.append(f"{name} is scored once it has finished.")
+            elif not seen.finished:
+                notes.append(f"{name} stopped before it had a model: resume it.")
             elif seen.run.settings.quick:
                 notes.append(
                     f"{name} is a labelling aid, which learnt from every split, so it is not scored."

@@ -3,11 +3,12 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from dataset.boxes import REGIONS
 from dataset.errors import OcuboxError
 from dataset.store import Store
 from training import jobs
 from training.run import Point, Run, State, Status
-from training.runs import ACTIVE, describe_state, list_runs
+from training.runs import ACTIVE, describe_state, list_runs, regions_word
 
 _LOG_BYTES = 100_000
 
@@ -16,6 +17,8 @@ class Snapshot(NamedTuple):
     run: Run
     state: State
     history: list[Point]
+    regions: str
+    """Those that it learns, once it has begun, and until then those that it asks for."""
     place: int | None
     """Among the runs that wait in this machine's queue, from 1."""
 
@@ -44,8 +47,11 @@ def look(store: Store, before: list[Snapshot]) -> list[Snapshot]:
     for run in reversed(list_runs(store)):
         with suppress(OSError, OcuboxError):  # it is being deleted
             state, last = run.state(), known.get(run.key)
-            history = last.history if last and last.state == state else run.history()
-            found[run.name] = Snapshot(run, state, history, None)
+            if last and last.state == state:
+                found[run.name] = last._replace(run=run, place=None)
+            else:
+                regions = regions_word(run.settings, run.environment().get("regions", REGIONS))
+                found[run.name] = Snapshot(run, state, run.history(), regions, None)
     waiting = (name for name in tickets if name in found and found[name].state.status == Status.QUEUED)
     for place, name in enumerate(list(waiting), 1):
         found[name] = found[name]._replace(place=place)

@@ -16,7 +16,7 @@ def command(project: Path, cancel: tuple[str, ...], delete: tuple[str, ...], as_
     from dataset.project import open_project
     from training import jobs
     from training.report import fraction
-    from training.runs import best_iou, delete_run, describe_state, find_run, list_runs, run_to_json
+    from training.runs import best_iou, delete_runs, describe_state, find_run, list_runs, run_to_json
 
     with open_project(project) as store:
         stopping, going = ([find_run(store, name) for name in names] for names in (cancel, delete))
@@ -24,8 +24,7 @@ def command(project: Path, cancel: tuple[str, ...], delete: tuple[str, ...], as_
             run.cancel()
         for run in stopping:
             jobs.follow(run)
-        for run in going:
-            delete_run(store, run)
+        delete_runs(store, going)
         jobs.wake(store.runs)
         states = {run: run.state() for run in list_runs(store)}
     if as_json:

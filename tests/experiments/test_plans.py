@@ -12,6 +12,7 @@ from dataset.records import Entry, Image
 from dataset.releases import list_releases
 from dataset.revisions import State
 from tests.jobs.support import add_discs
+from tests.support import eye, say
 from training.experiments.design import draft_design
 from training.experiments.plan import make_plan
 from training.experiments.sides import one_side_each
@@ -34,7 +35,8 @@ def test_the_first_papers_grid_has_66_runs_and_listing_it_changes_nothing(store,
 
 
 def test_a_model_or_a_database_with_one_region_gets_one_run(store, tmp_path, discs):
-    add_discs(store, tmp_path / "irises", regions=(Region.IRIS,))
+    for stray in add_discs(store, tmp_path / "irises", regions=(Region.IRIS,))[2:4]:
+        say(store, stray.image, eye())
     cells = plan(store, "regions", models=["daugman", "yolov2"], epochs=3).cells
     assert [(cell.name.removeprefix("regions-"), cell.settings.epochs) for cell in cells] == [
         ("discs-daugman-iris", None),

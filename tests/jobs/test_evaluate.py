@@ -81,6 +81,7 @@ def test_what_a_run_has_seen_is_left_out_and_counted(store, tmp_path, discs, run
     assert (found["discs", "iris"]["images"], found["discs", "iris"]["left_out"]) == (6, 2)
     assert "Left out 2 images" in notes
     assert evaluate("--run", "run", "--split", "val")[0]["discs", "iris"]["images"] == 2
+    assert "take in 2 validation images" in evaluate("--run", "run", "--split", "all")[1]
     refusal = ocubox("evaluate", store.folder, "--run", "run", "--split", "train", fails=True)
     assert "cannot judge it" in refusal.stderr
 

@@ -172,3 +172,16 @@ def test_a_full_disk_is_named_as_the_cause(store, discs, monkeypatch):
 def test_a_runs_name_must_suit_every_system(store, discs, name):
     with pytest.raises(OcuboxError, match="cannot name a run"):
         prepare_run(store, name, Settings())
+
+
+def test_a_stopped_run_goes_on_after_its_images_were_relinked(store, queue, discs, tmp_path, ocubox):
+    prepare_run(store, "run", Settings("daugman")).cancel()
+    ocubox("relink", store.folder, (tmp_path / "discs").rename(tmp_path / "moved"))
+    assert "discs" in ocubox("train", store.folder, "--run", "run", "--resume").stdout
+
+
+def test_no_run_is_deleted_if_one_must_stay(store, discs, ocubox):
+    prepare_run(store, "stopped", Settings()).cancel()
+    prepare_run(store, "queued", Settings())
+    said = ocubox("runs", store.folder, "--delete", "stopped", "--delete", "queued", fails=True).stderr
+    assert "Nothing was deleted" in said and (store.runs / "stopped").is_dir()

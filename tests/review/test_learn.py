@@ -15,7 +15,7 @@ from training import aid, jobs
 from training.aid_status import acceptance, blind_estimate
 from training.audit import disagreements
 from training.run import State, Status
-from training.runs import delete_run
+from training.runs import delete_runs
 from training.upkeep import Upkeep
 
 
@@ -191,7 +191,7 @@ def test_a_run_that_takes_a_deleted_ones_name_is_queued_too(store, labelled, mon
         upkeep.step()
         run.cancel()
         upkeep.step()
-        delete_run(store, run)
+        delete_runs(store, [run])
     assert [call.args[0].name for call in submit.call_args_list] == ["learn-eyes-1"] * 2
 
 

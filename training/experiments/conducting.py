@@ -12,7 +12,7 @@ from training import jobs
 from training.experiments.design import begin
 from training.experiments.measuring import Outcome, files_to_test, measure
 from training.experiments.plan import Cell, Plan, existing_run, make_plan
-from training.manifest import build_samples, create_run, moved_to
+from training.manifest import build_samples, create_run, moved_to, with_todays_paths
 from training.masks import with_masks
 from training.run import Run, Status
 from training.runs import ACTIVE, format_seconds, require_finished
@@ -50,7 +50,8 @@ def conduct(
 
     for cell in tracked(plan.cells, progress, "Preparing", len(cells)):
         try:
-            run = existing_run(store, design, cell) or _create(store, plan, cell, progress)
+            run = existing_run(store, design, cell)
+            run = with_todays_paths(store, run) if run else _create(store, plan, cell, progress)
             runs.append(moved_to(run, cell.settings.device))
         except OcuboxError as error:
             settle(Outcome(cell, str(error)))

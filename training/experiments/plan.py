@@ -163,11 +163,13 @@ def _boxed(entries: Sequence[Entry]) -> set[Region]:
 
 
 def _regions_grid(design: Design, parts: dict[Part, list[Entry]]) -> Iterator[Cell]:
-    """A model or a database that has only one region gets only that run."""
+    """A model or a database that has only one region gets only that run. A stray box makes no second region."""
     for part, entries in parts.items():
-        boxed = _boxed(entries)
+        lessons = (entry for entry in entries if entry.image.split in (Split.TRAIN, None))
+        boxed = Counter(region for entry in lessons for region in _boxed([entry]))
         for model in design.models:
-            regions = _learnable(model, REGIONS, boxed)
+            enough = {region for region in boxed if boxed[region] >= find_model(model).fewest_images}
+            regions = _learnable(model, REGIONS, enough or _boxed(entries))
             choices = [(Scenario.TOGETHER, regions)] if regions == REGIONS else []
             for scenario, chosen in [*choices, *((Scenario.APART, (region,)) for region in regions)]:
                 for seed in design.seeds:

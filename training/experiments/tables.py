@@ -202,7 +202,10 @@ def _cost(outcomes: Sequence[Outcome]) -> Table:
             rows.append(row)
     header = ["Database", "Model", "Training s, together", "Training s, apart"]
     header += ["ms an image, together", "ms an image, apart"]
-    caption = "Apart is the sum of both models. An image is read and searched on one CPU thread."
+    caption = (
+        "Apart is the sum of both models. Training includes each run's start-up. "
+        "An image is read and searched on one CPU thread."
+    )
     return Table("cost", "Cost", caption, header, rows, 2)
 
 
