@@ -24,6 +24,7 @@ class StatusBar(QWidget):
         self._shown = Safety.SAVED
         self.tasks = TaskBar(workspace.tasks)
         self.safety = label(*_WORDS[Safety.SAVED])
+        self.safety.setMinimumWidth(1)  # or a long reason would widen the window
         layout = row(self.tasks, self.safety)
         layout.setContentsMargins(12, 0, 12, 0)
         layout.setStretch(0, 1)

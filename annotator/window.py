@@ -81,6 +81,9 @@ class MainWindow(QMainWindow):
         if not author:
             store.close()
             self.show_welcome()
+            self.notifier.inform(
+                "A project on a server needs your name. Type it here, and open the project again."
+            )
             return
         workspace = Workspace(store, author, self.preferences, self.notifier)
         if not self._close_project():

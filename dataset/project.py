@@ -84,15 +84,12 @@ def open_project(folder: Path, deliver: bool = True, upgrade: bool = True) -> St
         refuse_second_machine(folder)
         store = Store(folder, sqlite_engine(folder / STORE_FILE))
     else:
-        store = Store(folder, server_engine(read_link(folder).url))
+        store = Store(folder, server_engine((link := read_link(folder)).url))
+        store.expected = link.project
     try:
         version = _version(store)
         if not store.on_server:
             _claim(folder)
-        elif store.setting("project") != read_link(folder).project:
-            raise OcuboxError(
-                f"The server that {folder} names holds another project now; join it in a new folder."
-            )
         if version != migrations.versions()[-1]:
             if not upgrade:
                 raise Outdated

@@ -92,12 +92,13 @@ def delete_release(store: Store, name: str) -> None:
 def frozen_contents(store: Store, name: str, databases: Sequence[str] = ()) -> Contents:
     """A release's databases, named or all, and their labelled images."""
     release = _find(store, name)
-    roots = {database.id: database.root for database in list_databases(store)}
+    # One that was removed and added again has another id.
+    roots = {key: database.root for database in list_databases(store) for key in (database.id, database.name)}
     frozen = [
         Database(
             then["id"],
             then["name"],
-            roots.get(then["id"], Path(then["root"])),
+            roots.get(then["id"]) or roots.get(then["name"]) or Path(then["root"]),
             tuple(map(Region, then["regions"])),
         )
         for then in release.databases

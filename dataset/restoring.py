@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dataset import codec, outbox
-from dataset.backups import RESTORED, back_up, backup_folder, is_sound, list_backups, list_copies
+from dataset.backups import DAMAGE, RESTORED, back_up, backup_folder, is_sound, list_backups, list_copies
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.forgetting import forget_again
@@ -54,7 +54,10 @@ def restore(project: Path, name: str | None = None) -> Restored | None:
     came since. A sound store needs no recovery, and then it is None."""
     file = project / STORE_FILE
     if (project / LINK_FILE).is_file() and not file.is_file():
-        raise OcuboxError(f"{project} is on a server; restore it there, or move it back first.")
+        raise OcuboxError(
+            f"{project} is on a server; restore it there, or move it back first. If the server has lost it, "
+            f"copy a backup from before the move into a new folder, as {STORE_FILE}."
+        )
     if file.exists():
         refuse_if_open(project)
         if not name and is_sound(file, indexes=True):
@@ -84,6 +87,8 @@ def _carry_over(file: Path, store: Store, recover: bool) -> tuple[int, int, bool
         if file.exists():
             with closing(sqlite3.connect(file)) as old:
                 old.row_factory = sqlite3.Row
+                with suppress(*DAMAGE):  # or SQLite reads nothing of a file that is cut short
+                    old.execute("PRAGMA writable_schema = ON")
                 if recover:
                     read_records = rescue_records(store, old)
                     found = read_table(old, "revisions", codec.unpack_revision)

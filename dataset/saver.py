@@ -1,9 +1,11 @@
 """Saves each edit as it happens, off the caller's thread, and never gives one up."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from dataset import labels
@@ -11,7 +13,8 @@ from dataset.outbox import Outbox, deliver, waiting
 from dataset.revisions import Revision
 from dataset.store import Store, StoreError
 
-_RETRY_SECONDS = 0.5
+_RETRY_SECONDS, _ANSWER_SECONDS = 0.5, 5.0
+_NO_ANSWER = "The store does not answer."
 
 
 class Safety(Enum):
@@ -96,33 +99,67 @@ class Saver:
 
     def _attempt(self, batch: list[Revision]) -> None:
         status = self._write(batch)
-        with self._changed:
-            more = len(self._pending) > len(batch)
-            if status.safety == Safety.SAVED:
-                del self._pending[: len(batch)]
-            self.status = SaveStatus(Safety.SAVING) if more and status.safety != Safety.FAILED else status
-            self._changed.notify_all()
-        self._on_change()
+        self._report(status, len(batch))
         if status.safety != Safety.SAVED:
             with self._changed:
                 self._changed.wait_for(
                     lambda: len(self._pending) > len(batch) or self._closing, _RETRY_SECONDS
                 )
 
+    def _report(self, status: SaveStatus, count: int) -> None:
+        """Of the first so many pending edits."""
+        with self._changed:
+            more = len(self._pending) > count
+            if status.safety == Safety.SAVED:
+                del self._pending[:count]
+            self.status = SaveStatus(Safety.SAVING) if more and status.safety != Safety.FAILED else status
+            self._changed.notify_all()
+        self._on_change()
+
     def _write(self, batch: list[Revision]) -> SaveStatus:
         """To the outbox first: that is one small write, while the store may be slow even to refuse."""
-        # Any failure is caught, since edits would pile up unseen behind a thread that had died.
         self._keep(batch)
-        try:
-            labels.append(self._store, batch, patience=0)
-        except Exception as error:
-            return SaveStatus(self._keep(batch), str(error))  # makes sure, since it is all that they have
+        answer: list[str | None] = []
+        threading.Thread(target=self._commit, args=(batch, answer), name="commit", daemon=True).start()
+        kept = self._keep_until(answer, batch)
+        if answer[0] is not None:
+            return SaveStatus(self._keep(batch), answer[0])  # makes sure, since it is all that they have
         with suppress(OSError, StoreError):  # to deliver an edit twice does no harm
-            self._outbox.clear()
+            if len(kept) == len(batch):
+                self._outbox.clear()
             if self._adopted:
                 deliver(self._store, patience=0)  # it removes their files
                 self._adopted = False
         return SaveStatus(Safety.SAVED)
+
+    def _commit(self, batch: list[Revision], answer: list[str | None]) -> None:
+        """Answers None, or why it failed."""
+        refusal = None
+        try:
+            labels.append(self._store, batch, patience=0)
+        except Exception as error:  # any, since edits would pile up unseen behind a thread that had died
+            refusal = str(error)
+        with self._changed:
+            answer.append(refusal)
+            self._changed.notify_all()
+
+    def _keep_until(self, answer: list[str | None], kept: list[Revision]) -> list[Revision]:
+        """Go on putting new edits in the outbox, since a server may never answer. Returns all that it has."""
+        overdue = time.monotonic() + _ANSWER_SECONDS
+        while True:
+            with self._changed:
+                self._changed.wait_for(partial(self._has_news, answer, len(kept)), _RETRY_SECONDS)
+                if answer:
+                    return kept
+                kept = list(self._pending)
+            safety = self._keep(kept)
+            if time.monotonic() > overdue:
+                self._report(SaveStatus(safety, _NO_ANSWER), len(kept))
+                if self._closing:
+                    answer.append(_NO_ANSWER)
+
+    def _has_news(self, answer: list[str | None], kept: int) -> bool:
+        return bool(answer) or len(self._pending) > kept
 
     def _keep(self, batch: list[Revision]) -> Safety:
         try:

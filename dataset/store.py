@@ -38,6 +38,7 @@ PATIENCE = 3600.0
 
 _ROWS_AN_INSERT = 200
 """SQLite writes a journal for each statement that fires a trigger, which for single rows triples the time."""
+_PROJECT = select(settings.c.value).where(settings.c.key == "project")
 _WRITER_LOCK = 0x0C0B0C  # the key of the PostgreSQL advisory lock that writers take in turn
 
 
@@ -102,6 +103,8 @@ class Store:
         self.folder = folder
         self.engine = engine
         self.on_server = engine.dialect.name != "sqlite"
+        self.expected: str | None = None
+        """The project that a server must hold. Another may be put in its place while this one is open."""
         self._current = threading.local()
 
     @property
@@ -119,6 +122,7 @@ class Store:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             else:
                 connection.exec_driver_sql("BEGIN")
+            self._refuse_another(connection)
             yield connection
 
     @contextmanager
@@ -138,6 +142,7 @@ class Store:
                 waited = True
             if waited:
                 heed("Writing")
+            self._refuse_another(connection)
             yield connection
             connection.commit()
 
@@ -145,7 +150,10 @@ class Store:
     def write_at_once(self) -> Iterator[Connection]:
         """Each statement is a transaction of its own, and on a server none waits for the writer's turn."""
         with self._connect("at once") as connection:
-            yield connection.execution_options(isolation_level="AUTOCOMMIT") if self.on_server else connection
+            if self.on_server:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            self._refuse_another(connection)
+            yield connection
 
     def setting(self, key: str, default: Any = None) -> Any:
         """A value that everyone on the project shares."""
@@ -195,6 +203,13 @@ class Store:
         finally:
             setattr(self._current, kind, None)
 
+    def _refuse_another(self, connection: Connection) -> None:
+        if self.expected and connection.scalar(_PROJECT) != self.expected:
+            raise StoreError(
+                f"The server that {self.folder} names holds another project now; have your lead merge any edits "
+                "that wait in this folder, and join the server in a new one."
+            )
+
     def _take_turn(self, connection: Connection) -> bool:
         """Wait a moment to become the writer. Short waits keep Ctrl+C working."""
         try:
@@ -215,8 +230,8 @@ class Store:
         code = _code(error)
         if self.on_server and isinstance(error, OperationalError):
             return StoreBusy(
-                f"The server at {self.engine.url.host} does not take the project's work ({cause}); "
-                "check the connection, and the password in PGPASSWORD or your .pgpass file."
+                f"The server at {self.engine.url.host} cannot be used ({cause}); "
+                "check that it runs, its address, and the password in PGPASSWORD or your .pgpass file."
             )
         if code == "42P01":
             return StoreError(

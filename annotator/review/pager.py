@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -19,6 +20,7 @@ from dataset.databases import list_databases
 from dataset.errors import UnreadableImage
 from dataset.parallel import in_threads
 from dataset.revisions import Revision
+from dataset.store import StoreBusy
 from dataset.team import leases
 from prefill.calibration import freshen
 
@@ -44,6 +46,8 @@ class Pager(QObject):
         self._leases.timeout.connect(self._keep_leases)
         self._leases.start()
         workspace.edited.connect(self._learn)
+        workspace.returned.connect(self._catch_up)
+        workspace.databases_changed.connect(self._catch_up)
         workspace.closing.connect(self._leases.stop)
 
     @property
@@ -170,9 +174,10 @@ class Pager(QObject):
 
     def _failed(self, error: BaseException) -> None:
         self._renewing = False
-        if self.page is None:
+        if not (isinstance(error, StoreBusy) or str(error) == self.failure):
+            self._workspace.notifier.fail(error)
+        if not (self.page and self.page.tiles):
             self.failure, self.page = str(error), Page([])
-        self._workspace.notifier.fail(error)
         self.changed.emit()
 
     def _tiles(self, items: Sequence[Item]) -> list[Tile]:
@@ -194,6 +199,14 @@ class Pager(QObject):
             fresh = freshen(store, database, own) if own else ()
             items += [Item(entry, database) for entry in fresh if suits_a_page(entry, database)]
         return self._tiles(items)
+
+    def _catch_up(self) -> None:
+        """With what others have said about the images on screen, which accepting them would contradict."""
+        if self.page:
+            read = partial(self._workspace.saver.histories, self.page.image_ids)
+            self._workspace.tasks.fetch(
+                (self, "others"), read, lambda found: self._learn([*chain(*found.values())]), lambda _: None
+            )
 
     def _learn(self, revisions: Sequence[Revision]) -> None:
         for page in (*self._past, *filter(None, [self.page]), *self._coming):

@@ -62,6 +62,8 @@ def move_to_local(project: Path, progress: Progress = quiet) -> list[str]:
                 schema.metadata.drop_all(connection)
                 connection.exec_driver_sql("DROP TABLE alembic_version")
     (server.folder / LINK_FILE).unlink()
+    with open_project(project) as local:
+        backups.back_up(local, "after-move")
     return [f"The project is now in {server.folder / STORE_FILE}, and no longer on the server."]
 
 

@@ -36,6 +36,8 @@ def command(project: Path, databases: tuple[str, ...], as_json: bool) -> None:
     )
     for row in rows:
         click.echo(f"\n{row['database']}: {row['root']}")
+        if not Path(row["root"]).is_dir():
+            click.echo("  The folder is not there: plug in its drive, or follow it with ocubox relink.")
         for key in ("origins", "authors", "splits", "sensors"):
             if row[key]:
                 click.echo(f"  {key}: {', '.join(f'{count:,} {name}' for name, count in row[key].items())}")

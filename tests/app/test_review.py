@@ -308,9 +308,21 @@ def test_annotate_says_when_pages_are_ready(desk, window, qtbot):
     assert desk.done() == ids(desk.images)
 
 
-def test_an_unplugged_drive_is_named_where_the_page_would_be(desk):
-    desk.database.root.rename(desk.database.root.with_name("gone"))
+def test_an_unplugged_drive_is_named_where_the_page_would_be_until_it_is_back(desk, window, qtbot):
+    gone = desk.database.root.rename(desk.database.root.with_name("gone"))
     assert f"{desk.database.root} is not there" in desk.open().grid.message
+    gone.rename(desk.database.root)
+    window.workspace.catch_up()
+    qtbot.waitUntil(lambda: len(desk.shown()) == 24, timeout=60_000)
+
+
+def test_coming_back_to_a_page_shows_what_was_labelled_meanwhile(desk, store, window):
+    desk.open()
+    say(store, desk.images[0], eye(WIDER, PERIOCULAR), author="second")
+    window.workspace.catch_up()
+    desk.wait()
+    desk.key("Return")
+    assert (entry_of(store, desk.images[0]).author, desk.done()) == ("second", ids(desk.images[:24]))
 
 
 def test_the_arrow_keys_work_in_an_open_list(qtbot, desk):

@@ -1,3 +1,4 @@
+import os
 import shutil
 from itertools import product
 from random import Random
@@ -248,6 +249,12 @@ def test_recovery_does_not_bring_back_what_a_restore_left_behind(store, images):
     damage(store, root_page(store, "images_by_state"))
     restore(store.folder)
     assert entry_of(store, images[1]).state == State.TODO
+
+
+def test_what_is_left_of_a_store_that_was_cut_short_is_rescued(store, images):
+    store.close()
+    os.truncate(file := store.folder / STORE_FILE, file.stat().st_size - 4096)
+    assert restore(store.folder).rescued == 1
 
 
 def test_a_recovery_that_was_stopped_can_be_repeated(store, images, monkeypatch):

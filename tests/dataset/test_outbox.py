@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -139,4 +140,26 @@ def test_a_saver_outlives_a_failure_that_nobody_foresaw(store, edits, monkeypatc
         patch.setattr("dataset.codec.pack_revision", lambda _: 1 / 0)
         saver.save(edits)
         assert saver.settle(60) == (Safety.FAILED, "division by zero")
+    assert stored(store, edits) == edits
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_store_that_hangs_keeps_no_edit_from_the_outbox(store, edits, monkeypatch, answers):
+    woken, append = threading.Event(), labels.append
+
+    def hang(store, batch, **options):
+        woken.wait()
+        if not answers or batch == edits[1:]:
+            raise StoreError("It is down.")
+        append(store, batch, **options)
+
+    with monkeypatch.context() as patch, closing(Saver(store)) as saver:
+        patch.setattr("dataset.saver._ANSWER_SECONDS", 0)
+        patch.setattr(labels, "append", hang)
+        for count, edit in enumerate(edits, 1):
+            saver.save([edit])
+            assert saver.settle(60).safety == Safety.WAITING and outbox.waiting(store.folder) == edits[:count]
+        if answers:
+            woken.set()
+    woken.set()
     assert stored(store, edits) == edits

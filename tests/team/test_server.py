@@ -1,11 +1,12 @@
 import shutil
 import stat
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import make_url, select
 
-from dataset import entries, outbox, schema
+from dataset import entries, labels, outbox, schema
 from dataset.backups import list_backups
 from dataset.databases import list_databases
 from dataset.entries import Selection
@@ -167,6 +168,26 @@ def test_edits_that_missed_a_move_back_can_be_merged(lead, images, address, tmp_
             box.keep([images[1].revise([], "Ana", Verdict.CONFIRMED, eye())])
     with open_project(lead.folder) as local:
         assert merge(local, [tmp_path / "ana"]).revisions == 1
+
+
+def test_an_open_project_neither_reads_nor_writes_the_one_that_takes_its_place(
+    lead, images, address, tmp_path
+):
+    moving.join(tmp_path / "ana", address)
+    with open_project(tmp_path / "ana") as ana:
+        moving.move_to_local(lead.folder)
+        assert list_backups(lead.folder)[0].stem.endswith("after-move")
+        with create_project(tmp_path / "other") as other:
+            add_images(other, tmp_path / "strangers", ["a.png", "b.png"])
+        moving.move_to_server(tmp_path / "other", address)
+        edit = images[1].revise([], "Ana", Verdict.NO_EYE)
+        for use in (
+            entries.count,
+            partial(labels.append, new=[edit]),
+            partial(leases.give_back, volunteer="Ana"),
+        ):
+            with pytest.raises(StoreError, match="holds another project"):
+                use(ana)
 
 
 def test_a_move_back_that_the_server_refuses_leaves_everyone_on_the_server(lead, monkeypatch):
