@@ -6,7 +6,7 @@ from annotator.task_bar import TaskBar
 from annotator.tasks import one_shot
 from annotator.widgets import label, row, set_role, tooltip
 from annotator.workspace import Workspace
-from dataset.saver import Safety
+from dataset.saver import Safety, SaveStatus
 
 _WORDS = {
     Safety.SAVED: ("All edits saved", "muted"),
@@ -21,7 +21,7 @@ class StatusBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._shown = Safety.SAVED
+        self._shown = SaveStatus(Safety.SAVED)
         self.tasks = TaskBar(workspace.tasks)
         self.safety = label(*_WORDS[Safety.SAVED])
         self.safety.setMinimumWidth(1)  # or a long reason would widen the window
@@ -42,15 +42,15 @@ class StatusBar(QWidget):
 
     def _show_safety(self) -> None:
         safety, reason = self._workspace.saver.status
-        if safety == self._shown:
+        before, self._shown = self._shown, SaveStatus(safety, reason)
+        if self._shown == before:
             return
-        if safety == Safety.FAILED:
+        if safety == Safety.FAILED != before.safety:
             self._workspace.notifier.fail(
                 f"Your latest edits are not saved yet. Ocubox keeps trying. {reason}"
             )
-        elif self._shown == Safety.FAILED:
+        elif before.safety == Safety.FAILED != safety:
             self._workspace.notifier.inform("Your edits are safe again.")
-        self._shown = safety
         text, role = _WORDS[safety]
         self.safety.setText(f"{text}. {reason}"[:160] if reason else text)
         self.safety.setToolTip(tooltip(reason))

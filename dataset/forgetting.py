@@ -31,6 +31,8 @@ class Erasure(NamedTuple):
     """Theirs, and exact copies of theirs in any database."""
     hashes: frozenset[str]
     """Of every version of those images that the project has seen."""
+    roots: frozenset[Path] = frozenset()
+    """By which their database is known if it is removed and added again, with another id."""
 
 
 class Forgotten:
@@ -65,9 +67,7 @@ def find_subject(store: Store, subject: str, database: str | None = None) -> Era
 
 def forget(store: Store, erasure: Erasure, progress: Progress = quiet) -> bool:
     """Image files, exports, hand-outs and runs are not touched. False if another program keeps the old pages."""
-    # By its folder too, since a database that is removed and added again gets another id.
-    roots = (database.root for database in list_databases(store) if database.id in erasure.database_ids)
-    homes: list[int | Path] = [*erasure.database_ids, *roots]
+    homes: list[int | Path] = [*erasure.database_ids, *erasure.roots]
     digests = set(map(_image_digest, erasure.hashes))
     digests |= {_subject_digest(home, subject) for home in homes for subject in spellings(erasure.subject)}
     outbox.deliver(store)
@@ -82,12 +82,10 @@ def forget_again(store: Store, digests: set[str]) -> None:
 
 def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
     with store.read() as connection:
-        names = {
-            then["id"]: then["name"]
-            for all_ in connection.scalars(select(releases.c.databases))
-            for then in all_
-        }
-        names |= {known.id: known.name for known in list_databases(store)}
+        frozen = (then for all_ in connection.scalars(select(releases.c.databases)) for then in all_)
+        places = [(then["id"], then["name"], Path(then["root"])) for then in frozen]
+        places += [(known.id, known.name, known.root) for known in list_databases(store)]
+        names = {key: name for key, name, _ in places}
         rows = [
             row
             for c in (images.c, released.c)
@@ -112,7 +110,8 @@ def _find(store: Store, subject: str, database: str | None) -> Erasure | None:
             )
         for batch in batches(hashes):
             ids.update(connection.scalars(select(images.c.id).where(images.c.hash.in_(batch))))
-    return Erasure(homes, name, subject, frozenset(ids), frozenset(hashes))
+    roots = frozenset(root for key, _, root in places if key in homes)
+    return Erasure(homes, name, subject, frozenset(ids), frozenset(hashes), roots)
 
 
 def _erase_everywhere(store: Store, digests: set[str], progress: Progress) -> bool:

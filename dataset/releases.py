@@ -2,11 +2,11 @@
 
 import heapq
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, delete, func, insert, literal, select
 
@@ -92,13 +92,12 @@ def delete_release(store: Store, name: str) -> None:
 def frozen_contents(store: Store, name: str, databases: Sequence[str] = ()) -> Contents:
     """A release's databases, named or all, and their labelled images."""
     release = _find(store, name)
-    # One that was removed and added again has another id.
-    roots = {key: database.root for database in list_databases(store) for key in (database.id, database.name)}
+    today = list_databases(store)
     frozen = [
         Database(
             then["id"],
             then["name"],
-            roots.get(then["id"]) or roots.get(then["name"]) or Path(then["root"]),
+            _root(then, today),
             tuple(map(Region, then["regions"])),
         )
         for then in release.databases
@@ -111,6 +110,14 @@ def frozen_contents(store: Store, name: str, databases: Sequence[str] = ()) -> C
         return map(label_entry, chain.from_iterable(pages(store, query, released.c.id)))
 
     return Contents(store, chosen, released, ours, entries)
+
+
+def _root(then: Mapping[str, Any], today: Sequence[Database]) -> Path:
+    """Of a frozen database. If it was removed and its folder is gone, it may have been added again from elsewhere."""
+    root = Path(then["root"])
+    same = [database for database in today if database.id == then["id"]]
+    namesakes = [database for database in today if database.name == then["name"] and not root.is_dir()]
+    return next((database.root for database in same + namesakes), root)
 
 
 def release_contents(

@@ -48,6 +48,10 @@ def read_table(
     return Read(rows, whole and len(rows) == len(found))
 
 
+def read_revisions(damaged: sqlite3.Connection) -> Read:
+    return read_table(damaged, "revisions", lambda row: codec.unpack_revision(_plain(row)))
+
+
 def rescue_revisions(store: Store, found: Collection[Revision]) -> tuple[int, int]:
     """How many of them were new to the store, and how many were left out."""
     known = entries.fetch(store, {revision.image_id for revision in found})

@@ -8,14 +8,14 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from dataset import codec, outbox
+from dataset import outbox
 from dataset.backups import DAMAGE, RESTORED, back_up, backup_folder, is_sound, list_backups, list_copies
 from dataset.errors import OcuboxError
 from dataset.files import replacing
 from dataset.forgetting import forget_again
 from dataset.markers import LINK_FILE, STORE_FILE
 from dataset.project import bring_up_to_date, open_project, refuse_if_open
-from dataset.rescuing import Read, read_table, rescue_records, rescue_revisions
+from dataset.rescuing import Read, read_revisions, read_table, rescue_records, rescue_revisions
 from dataset.store import Store, sqlite_engine
 from dataset.words import counted
 
@@ -64,24 +64,32 @@ def restore(project: Path, name: str | None = None) -> Restored | None:
             return None
     backup = _choose(project, name)
     replaced = backup_folder(project) / f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite"
-    with replacing(
-        file
-    ) as aside:  # it takes the store's place last, so that a stopped restore can be repeated
-        shutil.copyfile(backup, aside)
-        with Store(project, sqlite_engine(aside)) as store:
-            bring_up_to_date(store)
-            rescued = _carry_over(file, store, recover=not name)
-        for ending in ("", "-wal", "-shm"):
-            with suppress(FileNotFoundError):
-                Path(f"{file}{ending}").replace(f"{replaced}{ending}")
+    try:  # the store is replaced last, so that a stopped restore can be repeated
+        with replacing(file) as aside:
+            shutil.copyfile(backup, aside)
+            with Store(project, sqlite_engine(aside)) as store:
+                bring_up_to_date(store)
+                rescued = _carry_over(file, store, recover=not name)
+            if file.exists():
+                refuse_if_open(project)  # by now
+            _move_store(file, replaced)
+    finally:
+        if not file.exists():
+            _move_store(replaced, file)
     with open_project(project) as store:
         back_up(store, RESTORED)  # or a later recovery would start from what was just left behind
     return Restored(backup, replaced, *rescued)
 
 
+def _move_store(source: Path, target: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            Path(f"{source}{ending}").replace(f"{target}{ending}")
+
+
 def _carry_over(file: Path, store: Store, recover: bool) -> tuple[int, int, bool, bool]:
     """From the store that is to be replaced, and the edits that wait for it. Returns the rest of a `Restored`."""
-    found, read_records, digests = Read([], True), True, set()
+    found, read_records, digests = Read([], not recover), not recover, set()
     waiting = outbox.waiting(store.folder)
     with store.write():
         if file.exists():
@@ -91,7 +99,7 @@ def _carry_over(file: Path, store: Store, recover: bool) -> tuple[int, int, bool
                     old.execute("PRAGMA writable_schema = ON")
                 if recover:
                     read_records = rescue_records(store, old)
-                    found = read_table(old, "revisions", codec.unpack_revision)
+                    found = read_revisions(old)
                 _keep_ids_unused(store, old)
                 digests = set(read_table(old, "forgotten", itemgetter("digest")).rows)
         # Waiting edits go in last, since their images and parents may be among what is rescued.

@@ -124,12 +124,9 @@ class Saver:
         kept = self._keep_until(answer, batch)
         if answer[0] is not None:
             return SaveStatus(self._keep(batch), answer[0])  # makes sure, since it is all that they have
-        with suppress(OSError, StoreError):  # to deliver an edit twice does no harm
-            if len(kept) == len(batch):
+        if len(kept) == len(batch):
+            with suppress(OSError):  # to deliver an edit twice does no harm
                 self._outbox.clear()
-            if self._adopted:
-                deliver(self._store, patience=0)  # it removes their files
-                self._adopted = False
         return SaveStatus(Safety.SAVED)
 
     def _commit(self, batch: list[Revision], answer: list[str | None]) -> None:
@@ -137,6 +134,10 @@ class Saver:
         refusal = None
         try:
             labels.append(self._store, batch, patience=0)
+            if self._adopted:
+                with suppress(OSError, StoreError):
+                    deliver(self._store, patience=0)  # it removes their files
+                    self._adopted = False
         except Exception as error:  # any, since edits would pile up unseen behind a thread that had died
             refusal = str(error)
         with self._changed:

@@ -93,14 +93,17 @@ def with_todays_paths(store: Store, run: Run) -> Run:
         return run
     for rehearsal in run.rehearsals:
         with_todays_paths(store, rehearsal)
-    if not (lost := {sample.hash for sample in run.read_samples() if not Path(sample.path).is_file()}):
-        return run
     roots = {database.id: database.root for database in list_databases(store)}
-    there = (image for image in iterate_images(store) if image.hash in lost and not image.problem)
-    paths = {image.hash: str(roots[image.database_id] / image.path) for image in there}
-    return run.with_samples(
-        [each._replace(path=paths.get(each.hash, each.path)) for each in run.read_samples()]
-    )
+    copies: dict[str, list[Path]] = {sample.hash: [] for sample in run.samples}
+    for image in (image for image in iterate_images(store) if image.hash in copies):
+        copies[image.hash].append(roots[image.database_id] / image.path)
+
+    def found(sample: Sample) -> Sample:
+        there = [str(path) for path in copies[sample.hash] if path.is_file()]
+        return sample._replace(path=there[0]) if there and sample.path not in there else sample
+
+    samples = list(map(found, run.samples))
+    return run if samples == run.samples else run.with_samples(samples)
 
 
 def moved_to(run: Run, device: str) -> Run:

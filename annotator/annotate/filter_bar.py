@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from annotator.annotate.scope import ALL, FILTERS, Scope
+from annotator.parts.form import database_options, refill
 from annotator.widgets import choice, row
 from annotator.workspace import Workspace
 
@@ -35,10 +36,7 @@ class FilterBar(QWidget):
 
     def show_scope(self, scope: Scope) -> None:
         self._scope = scope
-        self.database.clear()
-        self.database.addItem("All databases", None)
-        for database in self._workspace.databases:
-            self.database.addItem(database.name, database.id)
+        refill(self.database, database_options(self._workspace))
         self.database.setCurrentIndex(max(0, self.database.findData(scope.database)))
         self.filter.clear()
         self.filter.addItems([*FILTERS, *([scope.filter] if scope.listed else [])])

@@ -54,7 +54,12 @@ def guide(sheet: Sheet, expects_proposal: bool) -> Guidance:
     return Guidance(*state_of(sheet), _advice(sheet, expects_proposal) + unflag)
 
 
-def lack(sheet: Sheet, missing: Region) -> str:
+def ask_again(sheet: Sheet, missing: Region) -> str:
+    """Before a region is taken to be absent."""
+    return f"{_lack(sheet, missing)} Drag one, or press Enter again if none can be seen."
+
+
+def _lack(sheet: Sheet, missing: Region) -> str:
     if any(mark.region == missing for mark in sheet.marks):
         return f"One {other_region(missing)} box has no {missing} box that goes with it."
     return f"There is no {missing} box yet."
@@ -68,7 +73,7 @@ def _advice(sheet: Sheet, expects_proposal: bool) -> str:
         return _STRANGE[standing.state][1]
     if sheet.marks:
         if missing := sheet.missing:
-            return f"{lack(sheet, missing)} Drag one."
+            return f"{_lack(sheet, missing)} Drag one."
         if standing.draft:
             return "Press Enter when the boxes are right."
         return "Press Enter if the boxes are right. If not, drag an edge, or draw the box afresh."

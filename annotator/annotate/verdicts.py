@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from annotator.annotate.guidance import lack
+from annotator.annotate.guidance import ask_again
 from annotator.commands import Command
 from annotator.editing.opinion import OpinionSheet
 from annotator.editing.sheet import Sheet
@@ -44,7 +44,7 @@ def image_commands(tab: "AnnotateTab") -> list[Command]:
             tab.warn("There is no box yet. Drag one, or press N if the image shows no eye.")
         elif (missing := sheet().missing) and warned != (sheet(), sheet().marks):
             warned = sheet(), sheet().marks
-            tab.warn(f"{lack(sheet(), missing)} Drag one, or press Enter again if none can be seen.")
+            tab.warn(ask_again(sheet(), missing))
         else:
             say(Sheet.confirm)
 

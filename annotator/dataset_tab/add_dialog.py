@@ -77,7 +77,7 @@ class AddDialog(Form):
 
             def work() -> tuple[list[str], Database | None]:
                 root = folder.resolve()
-                return sample_paths(root), next((db for db in databases if db.root.resolve() == root), None)
+                return sample_paths(root), next((db for db in databases if db.lies_at(root)), None)
 
             self.fetch(work, lambda found: self._found(folder, *found))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 
+from annotator.annotate.guidance import ask_again
 from annotator.canvas import Canvas
 from annotator.commands import Command
 from annotator.editing.sheet import Sheet
@@ -60,9 +61,7 @@ class CloseUp(Canvas):
         if not sheet.settled:
             if sheet.missing and self._warned != sheet.marks:
                 self._warned = sheet.marks
-                self.warned.emit(
-                    f"No {sheet.missing} box: drag one, or press Enter again if none can be seen."
-                )
+                self.warned.emit(ask_again(sheet, sheet.missing))
                 return
             sheet.confirm()
         self.finished.emit()

@@ -221,6 +221,8 @@ class Grid(QWidget):
         standing = tile.sheet.standing
         if tile.left:
             return "Flagged" if standing.flagged else "Left for later"
+        if tile.disputed:
+            return f"{standing.draft.author} is editing it" if standing.draft else "Conflict"
         if tile.incomplete:
             return "A box is missing"
         if standing.draft:

@@ -1,12 +1,12 @@
 """A page of images, and what accepting it says about each. No Qt."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from annotator.editing.sheet import Sheet
 from dataset.boxes import Mark, Origin
-from dataset.revisions import OPEN_STATES, Revision, Verdict, in_force
+from dataset.revisions import OPEN_STATES, Revision, State, Verdict, in_force
 
 if TYPE_CHECKING:
     from annotator.review.crops import Crop
@@ -42,10 +42,18 @@ class Tile:
         return bool(sheet.missing) and not (sheet.settled or said)
 
     @property
+    def disputed(self) -> bool:
+        """Since the page was made, people have come to disagree on it, or another has begun to edit it."""
+        standing = self.sheet.standing
+        return (
+            standing.draft.author != self.sheet.author if standing.draft else standing.state == State.CONFLICT
+        )
+
+    @property
     def open(self) -> bool:
         """Accepting the page would make it a label, once it has been seen."""
         return bool(self.sheet.marks) and not (
-            self.left or self.sheet.settled or self.problem or self.incomplete
+            self.left or self.sheet.settled or self.problem or self.incomplete or self.disputed
         )
 
     def acceptance(self) -> Revision:
@@ -87,6 +95,11 @@ class Page:
             if tile := self._by_id.get(revision.image_id):
                 tile.sheet.learn([revision])
                 self.touched = True
+
+    def unheard(self, histories: Mapping[int, Sequence[Revision]]) -> list[Revision]:
+        """What these have on its images that it has not learnt."""
+        known = {revision.id for tile in self.tiles for revision in tile.sheet.history}
+        return [revision for key in self._by_id for revision in histories[key] if revision.id not in known]
 
     def acceptances(self) -> list[Revision]:
         """Only for what has been on screen, with the very boxes that it has now."""

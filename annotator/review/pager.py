@@ -1,9 +1,8 @@
 """Turning the pages: the next is made while a person looks at this one, and earlier ones come back on an undo."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import chain
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -14,6 +13,7 @@ from annotator.review.crops import Crop, cut
 from annotator.review.framing import holds
 from annotator.review.page import Page, Tile
 from annotator.review.sources import Item, Source, suits_a_page
+from annotator.tasks import one_shot
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
@@ -25,7 +25,7 @@ from dataset.team import leases
 from prefill.calibration import freshen
 
 _MOST_PAST = 200
-_RENEW_MILLISECONDS = 60_000
+_RENEW_MILLISECONDS, _RETRY_MILLISECONDS = 60_000, 2000
 
 
 class Pager(QObject):
@@ -48,7 +48,9 @@ class Pager(QObject):
         workspace.edited.connect(self._learn)
         workspace.returned.connect(self._catch_up)
         workspace.databases_changed.connect(self._catch_up)
-        workspace.closing.connect(self._leases.stop)
+        self._retry = one_shot(self, self._try_again, _RETRY_MILLISECONDS)
+        for timer in (self._leases, self._retry):
+            workspace.closing.connect(timer.stop)
 
     @property
     def has_past(self) -> bool:
@@ -145,6 +147,7 @@ class Pager(QObject):
     def _show(self, page: Page | None) -> None:
         self.page = page
         self._recut()
+        self._catch_up()
         self.changed.emit()
 
     def _make(self, at_end: bool = False) -> None:
@@ -173,12 +176,17 @@ class Pager(QObject):
             self._coming.append(page)
 
     def _failed(self, error: BaseException) -> None:
-        self._renewing = False
-        if not (isinstance(error, StoreBusy) or str(error) == self.failure):
+        if self._renewing or not (isinstance(error, StoreBusy) or str(error) == self.failure):
             self._workspace.notifier.fail(error)
+        self._renewing = False
         if not (self.page and self.page.tiles):
             self.failure, self.page = str(error), Page([])
+            self._retry.start()
         self.changed.emit()
+
+    def _try_again(self) -> None:
+        if self.failure:
+            self.look_again()
 
     def _tiles(self, items: Sequence[Item]) -> list[Tile]:
         workspace = self._workspace
@@ -202,11 +210,15 @@ class Pager(QObject):
 
     def _catch_up(self) -> None:
         """With what others have said about the images on screen, which accepting them would contradict."""
-        if self.page:
-            read = partial(self._workspace.saver.histories, self.page.image_ids)
-            self._workspace.tasks.fetch(
-                (self, "others"), read, lambda found: self._learn([*chain(*found.values())]), lambda _: None
-            )
+        if not (page := self.page):
+            return
+
+        def done(histories: Mapping[int, Sequence[Revision]]) -> None:
+            if new := page.unheard(histories):
+                self._learn(new)
+
+        read = partial(self._workspace.saver.histories, page.image_ids)
+        self._workspace.tasks.fetch((self, "others"), read, done, lambda _: None)
 
     def _learn(self, revisions: Sequence[Revision]) -> None:
         for page in (*self._past, *filter(None, [self.page]), *self._coming):

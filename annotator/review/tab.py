@@ -185,7 +185,7 @@ class ReviewTab(QWidget):
             self.pager.start_over()
 
     def _look_for_more(self) -> None:
-        if self.isVisible() and self._ended and (self.pager.failure or not self.chooser.audits):
+        if self.isVisible() and self._ended and not (self.chooser.audits or self.pager.failure):
             self.pager.look_again()
 
     def _show_settings(self) -> None:

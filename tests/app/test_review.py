@@ -308,21 +308,26 @@ def test_annotate_says_when_pages_are_ready(desk, window, qtbot):
     assert desk.done() == ids(desk.images)
 
 
-def test_an_unplugged_drive_is_named_where_the_page_would_be_until_it_is_back(desk, window, qtbot):
+def test_an_unplugged_drive_is_named_where_the_page_would_be_until_it_is_back(desk, qtbot):
     gone = desk.database.root.rename(desk.database.root.with_name("gone"))
     assert f"{desk.database.root} is not there" in desk.open().grid.message
     gone.rename(desk.database.root)
-    window.workspace.catch_up()
     qtbot.waitUntil(lambda: len(desk.shown()) == 24, timeout=60_000)
 
 
 def test_coming_back_to_a_page_shows_what_was_labelled_meanwhile(desk, store, window):
     desk.open()
-    say(store, desk.images[0], eye(WIDER, PERIOCULAR), author="second")
+    labelled, drafted, disputed, *others, ahead = desk.images
+    for image in (labelled, disputed, ahead):
+        say(store, image, eye(WIDER, PERIOCULAR), author="second")
+    say(store, drafted, eye(WIDER, PERIOCULAR), Verdict.DRAFT, author="second")
+    labels.append(store, [disputed.revise([], "third", Verdict.NO_EYE)])
     window.workspace.catch_up()
     desk.wait()
     desk.key("Return")
-    assert (entry_of(store, desk.images[0]).author, desk.done()) == ("second", ids(desk.images[:24]))
+    desk.key("Return")
+    assert desk.done() == ids([labelled, *others, ahead])
+    assert {entry_of(store, image).author for image in (labelled, ahead)} == {"second"}
 
 
 def test_the_arrow_keys_work_in_an_open_list(qtbot, desk):

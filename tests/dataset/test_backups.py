@@ -257,10 +257,19 @@ def test_what_is_left_of_a_store_that_was_cut_short_is_rescued(store, images):
     assert restore(store.folder).rescued == 1
 
 
-def test_a_recovery_that_was_stopped_can_be_repeated(store, images, monkeypatch):
+def test_a_restore_gives_way_to_someone_who_opens_the_project_meanwhile(store, images, monkeypatch):
+    store.close()
+    monkeypatch.setattr("dataset.restoring.forget_again", lambda *_: entries.count(store))
+    with pytest.raises(OcuboxError, match="is open"):
+        restore(store.folder, list_backups(store.folder)[0].name)
+    assert entry_of(store, images[1]).state == State.LABELLED
+
+
+@pytest.mark.parametrize("step", ["dataset.restoring.rescue_revisions", "dataset.files._sync_file"])
+def test_a_recovery_that_was_stopped_can_be_repeated(store, images, monkeypatch, step):
     damage(store, root_page(store, "images_by_state"))
     with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
-        stopped.setattr("dataset.restoring.rescue_revisions", Mock(side_effect=KeyboardInterrupt))
+        stopped.setattr(step, Mock(side_effect=KeyboardInterrupt))
         restore(store.folder)
     assert restore(store.folder).rescued == 1
 

@@ -121,10 +121,13 @@ def holders(folder, word=b"withdrawn"):
     return [file for file in folder.rglob("*") if file.is_file() and word in file.read_bytes()]
 
 
-def test_a_subject_whom_only_a_backup_holds_can_be_forgotten(store, images):
+def test_a_subject_whom_only_a_backup_holds_can_be_forgotten(store, images, tmp_path):
     remove_database(store, list_databases(store)[0], with_labels=True)
     forget(store, find_subject(store, "withdrawn"))
     assert not holders(store.folder) and holders(store.folder, b"staying")
+    assert (
+        add_folder(store, write_image(tmp_path / "eyes/withdrawn_2.png").parent, layout=LAYOUT).forgotten == 2
+    )
 
 
 def test_a_subject_can_be_forgotten_in_a_released_database_that_was_added_again(store, images, tmp_path):

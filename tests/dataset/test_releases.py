@@ -51,3 +51,13 @@ def test_freezing_says_which_work_it_lacks(store, tmp_path, ocubox):
         "Froze 1 labelled image as v1.",
         "Edits that nobody has confirmed are not in it: 1 image.",
     ]
+
+
+def test_a_removed_databases_release_follows_a_namesake_only_if_its_folder_is_gone(store, tmp_path):
+    say(store, add_images(store, tmp_path / "old/eyes", ["a.png"])["a.png"], eye())
+    create_release(store, "v1")
+    remove_database(store, get_database(store, "eyes"), with_labels=True)
+    add_images(store, tmp_path / "new/eyes", ["a.png"])
+    assert release_contents(store, "v1")[0][0].root == tmp_path / "old/eyes"
+    (tmp_path / "old").rename(tmp_path / "gone")
+    assert release_contents(store, "v1")[0][0].root == tmp_path / "new/eyes"
