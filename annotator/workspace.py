@@ -123,12 +123,12 @@ class Workspace(QObject):
             self.undo_stack.push(title, revisions, self.tab, merge)
             self._save(revisions)
 
-    def sheet(self, entry: Entry, history: Sequence[Revision] | None = None, blind: bool = False) -> Sheet:
+    def sheet(self, entry: Entry, history: Sequence[Revision] | None = None) -> Sheet:
         """An image to edit, whose edits are recorded here."""
         image = entry.image
         if history is None:
             history = self.saver.histories([image.id])[image.id]
-        return Sheet(entry, self.database(image.database_id), history, self.author, self.record, blind)
+        return Sheet(entry, self.database(image.database_id), history, self.author, self.record)
 
     def undo(self) -> None:
         if self.undo_stack.done:

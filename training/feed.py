@@ -79,9 +79,7 @@ class Feed:
         for row, region in enumerate(regions):
             labelled[row] = region in sample.regions
             for eye, box in enumerate(boxes_of(sample.marks, region)):
-                shown = Box(
-                    *np.clip(box, seen[:2] * 2, seen[2:] * 2)
-                )  # beyond a close-up there is only padding
+                shown = Box(*np.clip(box, seen[:2] * 2, seen[2:] * 2))  # beyond that there is padding
                 boxes[row, eye] = placed = clip(placement.to_grid(shown), self._size)
                 present[row, eye] = labelled[row] and placed.area > 0
         if sample.mask:

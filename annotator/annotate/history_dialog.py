@@ -23,7 +23,7 @@ class HistoryDialog(QDialog):
         self.table.show_items(describe(sheet.history)[::-1])
         self.preview = Canvas(workspace)
         self.preview.setEnabled(False)
-        self.preview.show_sheet(workspace.sheet(sheet.entry, (), blind=True))
+        self.preview.show_sheet(workspace.sheet(sheet.entry._replace(proposal=None), ()))
         self.restore = button("Make this the label", self._restore, "primary")
         parts = row(self.table, self.preview)
         parts.setStretch(0, 1)

@@ -72,7 +72,7 @@ class InstructionsPanel(QWidget):
         for index, (entry, history) in enumerate(examples):
             canvas = Canvas(self._workspace)
             canvas.setEnabled(False)
-            canvas.show_sheet(self._workspace.sheet(entry, history, blind=True))
+            canvas.show_sheet(self._workspace.sheet(entry._replace(proposal=None), history))
             grid.addWidget(canvas, *divmod(index, _ACROSS))
         dialog.setLayout(column(grid, row(STRETCH, button("Close", dialog.accept)), margin=16))
         dialog.resize(1000, 640)

@@ -14,11 +14,10 @@ from annotator.tasks import one_shot
 from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
-from dataset.records import Database, Entry, Image
+from dataset.records import Database, Entry
 from dataset.revisions import Revision
 from dataset.store import StoreBusy
 from dataset.team import leases
-from prefill.triage import is_blind
 
 BEHIND, AHEAD = 5, 20
 """How many images are kept ready on each side of the current one."""
@@ -178,16 +177,15 @@ class Walk(QObject):
     def _updated(self, entry: Entry, database: Database, history: list[Revision], met: bool) -> Sheet:
         """What a person has seen stays as it was, unless the image itself has moved or changed."""
         old, workspace = self.sheets.get(entry.image.id), self._workspace
-        same = old and _source(old.image, old.database) == _source(entry.image, database)
+        same = old and old.is_of(entry.image, database) and old.database.regions == database.regions
         if old and same and (met or (old.entry.proposal, old.database) == (entry.proposal, database)):
             old.learn(history)
             if entry.proposal:
                 old.offer(entry.proposal, database)
             return old
         opinion = (self.scope.to_do or workspace.is_handout) and entry.asks_opinion_of(workspace.author)
-        blind = opinion or is_blind(entry, database)
         sheet = (OpinionSheet if opinion else Sheet)(
-            entry, database, history, workspace.author, workspace.record, blind
+            entry, database, history, workspace.author, workspace.record
         )
         sheet.learn(old.history if old else ())
         return sheet
@@ -223,7 +221,3 @@ class Walk(QObject):
 
     def _close(self) -> None:
         self.paused = True
-
-
-def _source(image: Image, database: Database) -> tuple[object, ...]:
-    return image.path, image.hash, database.root, database.regions

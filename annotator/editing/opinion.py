@@ -10,6 +10,8 @@ from dataset.revisions import LABEL_VERDICTS, OPINION_NOTE, Revision, State, Ver
 class OpinionSheet(Sheet):
     """It shows only this person's own boxes, and what they say leaves the label as it is."""
 
+    blind = True
+
     @property
     def settled(self) -> bool:
         own = self._own()

@@ -7,8 +7,9 @@ from annotator.editing.hits import Point, shifted
 from annotator.editing.placing import other_region, place
 from dataset.boxes import Box, Mark, Origin, Region, Size, group_eyes, snap, snap_marks
 from dataset.proposals import offered
-from dataset.records import Database, Entry, Proposal
+from dataset.records import Database, Entry, Image, Proposal
 from dataset.revisions import OPEN_STATES, Revision, State, Verdict, joined, resolve
+from prefill.triage import is_blind
 
 Recorder = Callable[[str, Sequence[Revision], bool], None]
 """Takes a step's title, its revisions, and whether it may merge with the step before."""
@@ -18,6 +19,9 @@ class Sheet:
     """`marks` is what is on screen: the draft if there is one, or else the label and what is proposed beside it.
     A mark with no origin is still the model's."""
 
+    blind = False
+    """No proposal is shown. It stays so once it is, and an undo can make it so."""
+
     def __init__(
         self,
         entry: Entry,
@@ -25,11 +29,10 @@ class Sheet:
         history: Sequence[Revision],
         author: str,
         record: Recorder,
-        blind: bool = False,
     ) -> None:
         self.entry, self.image, self.database = entry, entry.image, database
         self.history = list(history)
-        self.author, self.blind = author, blind
+        self.author = author
         self._record = record
         self.selected: int | None = None
         """The box that keys act on."""
@@ -65,6 +68,10 @@ class Sheet:
                 if mark is None and region in self.database.regions:
                     return region
         return None
+
+    def is_of(self, image: Image, database: Database) -> bool:
+        """Whether the image still has the file that this shows."""
+        return (database.root / image.path, image.hash) == (self.path, self.image.hash)
 
     def offer(self, proposal: Proposal, database: Database) -> None:
         """Show a proposal that came late, unless the person has begun or has been shown another."""
@@ -163,6 +170,7 @@ class Sheet:
         """Work out what to show from the history."""
         standing = self.standing = resolve(self.history, self.database.regions, self.image.hash)
         self.entry = self.entry._replace(state=standing.state, marks=standing.marks, regions=standing.regions)
+        self.blind = self.blind or is_blind(self.entry, self.database)
         self._offered = () if self.blind else offered(self.entry, self.database)
         shown = snap_marks(self._visible(), self.image.size)
         if shown != self.marks:

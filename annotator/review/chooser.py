@@ -104,6 +104,8 @@ class Chooser(QWidget):
         refill(self.database, database_options(self._workspace))
         self.database.setCurrentIndex(max(0, self.database.findData(before)))
         self.database.setVisible(len(databases) > 1)
+        if self.database.currentData() != before:  # it was removed
+            self.choose()
 
     def _list_details(self) -> None:
         def done(options: Options) -> None:

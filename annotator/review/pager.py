@@ -18,6 +18,7 @@ from annotator.workspace import Workspace
 from dataset import entries
 from dataset.databases import list_databases
 from dataset.errors import UnreadableImage
+from dataset.listing import fetch_images
 from dataset.parallel import in_threads
 from dataset.revisions import Revision
 from dataset.store import StoreBusy
@@ -209,16 +210,29 @@ class Pager(QObject):
         return self._tiles(items)
 
     def _catch_up(self) -> None:
-        """With what others have said about the images on screen, which accepting them would contradict."""
-        if not (page := self.page):
+        """With what was said about the images on screen since their page was made, which accepting them would
+        contradict. If one has moved or gone, all pages are made again."""
+        workspace, page = self._workspace, self.page
+        if not (page and (sheets := [tile.sheet for tile in page.tiles])):
             return
+        ids = page.image_ids
 
-        def done(histories: Mapping[int, Sequence[Revision]]) -> None:
-            if new := page.unheard(histories):
+        def read() -> tuple[bool, Mapping[int, Sequence[Revision]]]:
+            with workspace.store.read():
+                images = fetch_images(workspace.store, ids)
+                homes = {database.id: database for database in list_databases(workspace.store)}
+            now = ((sheet, images.get(sheet.image.id)) for sheet in sheets)
+            in_place = all(image and sheet.is_of(image, homes[image.database_id]) for sheet, image in now)
+            return in_place, workspace.saver.histories(ids)
+
+        def done(found: tuple[bool, Mapping[int, Sequence[Revision]]]) -> None:
+            in_place, histories = found
+            if not in_place:
+                self.start_over()
+            elif new := page.unheard(histories):
                 self._learn(new)
 
-        read = partial(self._workspace.saver.histories, page.image_ids)
-        self._workspace.tasks.fetch((self, "others"), read, done, lambda _: None)
+        workspace.tasks.fetch((self, "others"), read, done, lambda _: None)
 
     def _learn(self, revisions: Sequence[Revision]) -> None:
         for page in (*self._past, *filter(None, [self.page]), *self._coming):

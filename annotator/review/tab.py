@@ -100,7 +100,9 @@ class ReviewTab(QWidget):
         """A page that was out of sight is made again, unless it has work on it."""
         page = self.pager.page
         mended = page and any(tile.sheet.standing.draft and not tile.left for tile in page.tiles)
-        if not (event.spontaneous() or mended or self.close_up.tile or self.chooser.audits):
+        if self.chooser.audits:
+            self._look_for_more()
+        elif not (event.spontaneous() or mended or self.close_up.tile):
             self.chooser.choose()
 
     def _page_commands(self) -> list[Command]:
@@ -164,8 +166,6 @@ class ReviewTab(QWidget):
 
     def _start(self, source: Source | None, notice: str) -> None:
         self._notice = notice
-        if self.close_up.tile:
-            self._pull(None)
         self.pager.start(source)
 
     def _follow(self, step: Step) -> None:
@@ -181,11 +181,10 @@ class ReviewTab(QWidget):
             self.pager.proposals_changed()
             self._retry.start()
         else:
-            self._pull(None)
             self.pager.start_over()
 
     def _look_for_more(self) -> None:
-        if self.isVisible() and self._ended and not (self.chooser.audits or self.pager.failure):
+        if self.isVisible() and self._ended and not self.pager.failure:
             self.pager.look_again()
 
     def _show_settings(self) -> None:
@@ -199,7 +198,10 @@ class ReviewTab(QWidget):
 
     def _refresh(self) -> None:
         audits, pulled = self.chooser.audits, self.close_up.sheet
-        tiles = self.pager.page.tiles if self.pager.page else ()
+        tiles = self.pager.page.tiles if self.pager.page else []
+        if pulled and self.close_up.tile not in tiles:
+            self._pull(None)
+            return
         self._workspace.learning.on_page = [tile.sheet.image.id for tile in tiles if not tile.left]
         self.grid.audits = audits
         self.grid.show_page(self.pager.page, self._message())

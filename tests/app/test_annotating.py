@@ -284,6 +284,15 @@ def test_a_blind_image_shows_no_proposal(proposed, store, images):
     assert label(store, images[0])["iris"] == (IRIS, Origin.DRAWN)
 
 
+def test_a_blind_image_is_blind_again_after_an_undo(proposed, store):
+    set_blind_share(store, list_databases(store)[0], 1)
+    proposed.reload()
+    proposed.press("N")
+    proposed.filter(ALL)
+    proposed.press("Ctrl+Z")
+    assert (proposed.path, proposed.boxes) == ("a.png", [])
+
+
 def test_a_handout_hides_the_label_under_any_filter(qtbot, window, store, images, tmp_path):
     say(store, images[0], eye())
     say(store, images[0], verdict=Verdict.OPINION_WANTED, author="lead")

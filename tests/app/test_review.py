@@ -11,6 +11,7 @@ from dataset import entries, labels
 from dataset.boxes import REGIONS, Origin, Region, iou
 from dataset.databases import create_database, list_databases
 from dataset.entries import Selection
+from dataset.maintenance import relink, remove_database
 from dataset.revisions import State, Verdict
 from dataset.team.handouts import hand_out
 from prefill.learnt import blind_share, set_automatic, set_blind_share
@@ -313,6 +314,29 @@ def test_an_unplugged_drive_is_named_where_the_page_would_be_until_it_is_back(de
     assert f"{desk.database.root} is not there" in desk.open().grid.message
     gone.rename(desk.database.root)
     qtbot.waitUntil(lambda: len(desk.shown()) == 24, timeout=60_000)
+
+
+def test_a_page_follows_its_images_when_they_move_and_lets_them_go_when_they_are_removed(desk, store, window):
+    tab = desk.open()
+    desk.click(0)
+    relink(store, list_databases(store), desk.database.root.rename(desk.database.root.with_name("moved")))
+    window.workspace.catch_up()
+    desk.wait()
+    assert not tab.close_up.tile and tab.pager.page.tiles[0].sheet.path.is_file()
+    remove_database(store, list_databases(store)[0])
+    window.workspace.catch_up()
+    desk.wait()
+    assert desk.shown() == []
+
+
+def test_an_audit_that_found_nothing_looks_again(desk, store, window):
+    tab = desk.open()
+    desk.choose(tab.chooser.kind, ORIGIN)
+    window.view.show_tab("Dataset")
+    say(store, desk.images[0], eye(IRIS, PERIOCULAR, Origin.PAGE))
+    window.view.show_tab("Review")
+    desk.wait()
+    assert desk.shown() == ids(desk.images[:1])
 
 
 def test_coming_back_to_a_page_shows_what_was_labelled_meanwhile(desk, store, window):
