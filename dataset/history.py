@@ -60,12 +60,15 @@ def can_restore(revision: Revision) -> bool:
 
 
 def restoring(image: Image, history: Sequence[Revision], number: int, author: str) -> Revision:
-    """A new revision that makes the label what the numbered one said. Its boxes keep their origins."""
+    """A new revision that makes the label what the numbered one said. Its boxes keep their origins. If it was for
+    another file, it waits to be confirmed."""
     if not 1 <= number <= len(history) or not can_restore(history[number - 1]):
         raise OcuboxError(
             f"Revision {number} of {image.path} holds no label; choose one with boxes or a verdict."
         )
     old = history[number - 1]
-    if old.verdict in LABEL_VERDICTS:
-        return image.revise(history, author, old.verdict, old.marks, old.regions, note="restored")
-    return image.revise(history, author, Verdict.CONFIRMED, old.marks, note="restored")
+    verdict, regions = (
+        (old.verdict, old.regions) if old.verdict in LABEL_VERDICTS else (Verdict.CONFIRMED, ())
+    )
+    restored = image.revise(history, author, verdict, old.marks, regions, note="restored")
+    return restored._replace(image_hash=old.image_hash)

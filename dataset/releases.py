@@ -102,7 +102,9 @@ def frozen_contents(store: Store, name: str, databases: Sequence[str] = ()) -> C
         )
         for then in release.databases
     ]
-    chosen = choose_databases(frozen, databases)
+    names = {then.id: then.name for then in frozen}
+    renamed = {now.name: names[now.id] for now in today if now.id in names and now.name not in names.values()}
+    chosen = choose_databases(frozen, (renamed.get(name, name) for name in databases))
     ours = (released.c.release_id == release.id) & released.c.database_id.in_([db.id for db in chosen])
     query = select(*(released.c[column] for column in LABEL_COLUMNS)).where(ours)
 

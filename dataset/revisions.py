@@ -193,6 +193,11 @@ def resolve(history: Sequence[Revision], wanted: Sequence[Region], image_hash: s
     )
 
 
+def has_labelled(author: str, history: Sequence[Revision]) -> bool:
+    """Even if another has had the last word, this person's opinion would be no second one."""
+    return any(word.author == author and word.verdict in LABEL_VERDICTS for word in in_force(history))
+
+
 def seen_by(history: Sequence[Revision], revision: Revision) -> list[Revision]:
     """The history as it was when this revision was made, on the machine where it was made."""
     unseen = _Ancestry(history).latest(history, [revision])

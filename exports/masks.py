@@ -14,6 +14,7 @@ from dataset.images import load_image
 from dataset.parallel import in_threads
 from dataset.progress import Progress, tracked
 from dataset.scan import SUFFIXES
+from dataset.words import counted
 from exports.classes import PLAIN_MASK
 from exports.sources import BadLabelFile, Sources
 from exports.statements import LABEL_FOLDERS, Reading, Shape, Statement, fold, names_beside, split_of
@@ -42,7 +43,10 @@ def read(sources: Sources, classes: Iterable[str], progress: Progress) -> Readin
     by_class = defaultdict(list)
     for mask in tracked(work, progress, "Reading masks", len(files), 20):
         by_class[mask.named].append(mask.statement)
-    notes = []
+    others = len(sources.ending(*SUFFIXES)) - len(files)
+    notes = (
+        [f"Passed over {counted(others, 'picture')} not named or filed as the masks are."] if others else []
+    )
     for named, statements in by_class.items():
         if len({shape.name for statement in statements for shape in statement.shapes}) > 1:
             notes.append("The masks have several values, so each value is a class.")

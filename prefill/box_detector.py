@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dataset.boxes import REGIONS, Box, Mark, Region, Size, group_eyes, iou, overlap
+from dataset.boxes import Box, Mark, Region, Size, group_eyes, iou, overlap
 from dataset.images import Picture
 from prefill.mask_detector import close_up
 from prefill.network import Network
 from prefill.prediction import Prediction, empty_confidence
-from prefill.spec import Kind
+from prefill.spec import Kind, Layer
 from prefill.styles import clip
 
 MAX_CANDIDATES = 100
@@ -19,6 +19,7 @@ SAME_OBJECT = 0.3
 WORTH_A_LOOK = 0.05
 """From this score on, a small iris gets a second look, which can raise the score."""
 MAX_LOOKS = 4
+_REGIONS = {Layer.IRIS: Region.IRIS, Layer.VISIBLE_IRIS: Region.IRIS, Layer.PERIOCULAR: Region.PERIOCULAR}
 
 
 class BoxDetector:
@@ -27,7 +28,9 @@ class BoxDetector:
     def __init__(self, network: Network, min_score: float) -> None:
         self.identity = network.identity
         self._network, self._min_score = network, min_score
-        self._regions = {i: Region(layer) for i, layer in enumerate(network.spec.layers) if layer in REGIONS}
+        self._regions = {
+            i: _REGIONS[layer] for i, layer in enumerate(network.spec.layers) if layer in _REGIONS
+        }
 
     def detect(self, picture: Picture, outlines: bool = False) -> Prediction:
         return self._detect(picture, lambda zoom: picture)

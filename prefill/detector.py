@@ -17,6 +17,8 @@ from prefill.spec import Kind
 from prefill.styles import Style
 
 BUNDLED_MODEL = resources.FOLDER / "ocunet.onnx"
+BUNDLED = Path("bundled")
+"""Stands for the bundled model where a model's path is asked for."""
 DAUGMAN = Path("daugman")
 """Stands for Daugman's operator with its default settings, unless there is a file or folder of that name."""
 MIN_SCORE = 0.25
@@ -36,7 +38,7 @@ def model_file(model: Path | None) -> Path:
     """The one file that holds the bundled model, `daugman`, a run's model or an ONNX model."""
     if model == DAUGMAN and not model.exists():
         return resources.FOLDER / "daugman.onnx"
-    path = model or BUNDLED_MODEL
+    path = BUNDLED_MODEL if model is None or (model == BUNDLED and not model.exists()) else model
     if path.is_dir():
         if not (path / RUN_MODEL).is_file():
             raise OcuboxError(f"{path} holds no {RUN_MODEL}: give the folder of a finished run.")

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import tee
 from pathlib import Path
 
+import resources
 from dataset import entries
 from dataset.batching import batches
 from dataset.boxes import Box
@@ -20,13 +21,11 @@ from dataset.records import Database, Image, Proposal
 from dataset.revisions import OPEN_STATES
 from dataset.store import Store
 from dataset.words import counted
-from prefill.detector import DAUGMAN, detect_files, load_detector, model_file
+from prefill.detector import BUNDLED, DAUGMAN, detect_files, load_detector, model_file
 from prefill.prediction import Detector, Prediction
 
-BUNDLED = Path("bundled")
-"""Stands for the bundled model where a model's path is asked for."""
-
 _SAVE_EVERY = 200
+_ANY_EYE = resources.FOLDER / "demo" / "eye-0001.jpg"
 
 
 @dataclass
@@ -75,7 +74,7 @@ def use_model(
     if model == BUNDLED:
         changes["model"] = None
     elif model:
-        load_detector(model)  # refuses what is no model before anything changes
+        load_detector(model).detect_file(_ANY_EYE)  # refuses what is no model before anything changes
         if model == DAUGMAN and not model.exists():  # a copy moves with the project, and outlives an upgrade
             built_in = model_file(model)
             with replacing(model := store.folder / "models" / built_in.name) as aside:

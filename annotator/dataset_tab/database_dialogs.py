@@ -16,8 +16,8 @@ from dataset.progress import Progress
 from dataset.records import Database
 from dataset.words import counted
 from prefill.calibration import follow_model
-from prefill.detector import DAUGMAN
-from prefill.fill import BUNDLED, FillReport, prefill
+from prefill.detector import BUNDLED, DAUGMAN
+from prefill.fill import FillReport, prefill
 from prefill.styles import Style
 from training.aid import model_name
 from training.run import Run

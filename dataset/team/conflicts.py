@@ -9,7 +9,7 @@ from dataset.boxes import REGIONS, Box, Mark, Origin, boxes_of, match
 from dataset.entries import Selection
 from dataset.errors import OcuboxError
 from dataset.records import Image
-from dataset.revisions import Revision, State, Verdict, resolve
+from dataset.revisions import Revision, State, Verdict, in_force, resolve, seen_by
 from dataset.store import Store
 
 IN_CONFLICT = Selection(states=(State.CONFLICT,))
@@ -26,9 +26,10 @@ class Conflict(NamedTuple):
             raise OcuboxError(f"{self.image.path} has {len(self.versions)} versions; pick one by its number.")
         chosen = self.versions[number - 1]
         note = f"picked {chosen.author}'s version"
-        return self.image.revise(
+        picked = self.image.revise(
             self.history, author, chosen.verdict, chosen.marks, chosen.regions, note=note
         )
+        return self._made_from([chosen], picked)
 
     def average(self, author: str) -> Revision:
         if (marks := self.mean_marks()) is None:
@@ -36,7 +37,13 @@ class Conflict(NamedTuple):
                 f"The versions of {self.image.path} do not show the same eyes; pick one instead."
             )
         regions = {region for version in self.versions for region in version.regions}
-        return self.image.revise(self.history, author, Verdict.CONFIRMED, marks, regions, note="averaged")
+        mean = self.image.revise(self.history, author, Verdict.CONFIRMED, marks, regions, note="averaged")
+        return self._made_from(self.versions, mean)
+
+    def _made_from(self, versions: Sequence[Revision], new: Revision) -> Revision:
+        """Boxes that were drawn on a file which has changed since still wait to be confirmed."""
+        stale = (version.image_hash for version in versions if version.image_hash != self.image.hash)
+        return new._replace(image_hash=next(stale, self.image.hash))
 
     def mean_marks(self) -> list[Mark] | None:
         """None unless each box overlaps one of its own in every other version."""
@@ -66,8 +73,17 @@ def conflict_of(image: Image, history: Sequence[Revision]) -> Conflict | None:
     standing = resolve(history, REGIONS, image.hash)
     if standing.state != State.CONFLICT:
         return None
-    return Conflict(
-        image, list(history), tuple(sorted(standing.sources, key=lambda word: (word.author, word.id)))
+    versions = sorted(standing.sources, key=lambda word: (word.author, word.id))
+    return Conflict(image, list(history), tuple(_still_said(word, history) for word in versions))
+
+
+def _still_said(word: Revision, history: Sequence[Revision]) -> Revision:
+    """Without the regions on which someone has had a later word."""
+    words = (other for other in in_force(history) if other.verdict == Verdict.CONFIRMED and other != word)
+    later = {region for other in words if word in seen_by(history, other) for region in other.regions}
+    return word._replace(
+        marks=tuple(mark for mark in word.marks if mark.region not in later),
+        regions=tuple(region for region in word.regions if region not in later),
     )
 
 

@@ -1,7 +1,6 @@
 """The image files in a hand-out that is being made."""
 
 import os
-import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import NamedTuple
 
 from dataset.batching import batches
 from dataset.databases import list_databases
-from dataset.errors import OcuboxError
+from dataset.errors import ChangedImage, OcuboxError
 from dataset.files import sync_files
+from dataset.images import content_hash, read_image
 from dataset.listing import fetch_images
 from dataset.progress import Progress, tracked
 from dataset.records import Database
@@ -62,8 +62,10 @@ class ImageCopies:
             source, copy = Path(self._wanted[name].file), self._folder / name
             if not source.is_file():
                 raise OcuboxError(f"{source} is missing; plug in its drive, or add its folder again.")
+            if content_hash(data := read_image(source)) != self._wanted[name].hash:
+                raise ChangedImage(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
+            copy.write_bytes(data)
             self._made[name] = self._wanted[name]
         sync_files(self._folder, names)
 

@@ -17,7 +17,16 @@ from dataset.entries import Selection
 from dataset.errors import OcuboxError
 from dataset.intervals import wilson
 from dataset.records import Database
-from dataset.revisions import DONE_STATES, LABEL_STATES, Verdict, agree, in_force, resolve, seen_by
+from dataset.revisions import (
+    DONE_STATES,
+    LABEL_STATES,
+    Verdict,
+    agree,
+    has_labelled,
+    in_force,
+    resolve,
+    seen_by,
+)
 from dataset.schema import holds, images, revisions
 from dataset.store import Store
 from dataset.team.instructions import read_instructions
@@ -98,8 +107,8 @@ def compare_opinions(
         for history in histories.values():
             last = {said.author: said for said in in_force(history) if said.verdict == Verdict.SECOND_OPINION}
             for opinion in last.values():
-                label = resolve(seen_by(history, opinion), database.regions, opinion.image_hash)
-                if label.state not in DONE_STATES:
+                label = resolve(before := seen_by(history, opinion), database.regions, opinion.image_hash)
+                if label.state not in DONE_STATES or has_labelled(opinion.author, before):
                     continue
                 agreed = []
                 for region in (

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from dataset import labels
 from dataset.entries import HELD
 from dataset.records import Database
+from dataset.revisions import has_labelled
 from dataset.schema import holds, images
 from dataset.store import Store
 from dataset.words import counted
@@ -38,7 +40,7 @@ def choose_share(
     for this volunteer's opinion. What they hold already comes first, and then the `preferred` images."""
     c = images.c
     held_by = select(holds.c.holder).where(holds.c.image_id == c.id, HELD).scalar_subquery()
-    query = select(c.id, c.database_id, c.subject, c.author, c.wants_opinion, held_by).where(
+    query = select(c.id, c.database_id, c.subject, c.wants_opinion, held_by).where(
         c.waits, c.problem.is_(None), c.database_id.in_([database.id for database in databases])
     )
     groups: dict[_Key, list[int]] = defaultdict(list)
@@ -46,16 +48,16 @@ def choose_share(
     taken: set[_Key] = set()
     opinions = []
     with store.read() as connection:
-        for image_id, database_id, subject, author, wants_opinion, holder in connection.execute(
-            query.order_by(c.id)
-        ):
+        for image_id, database_id, subject, wants_opinion, holder in connection.execute(query.order_by(c.id)):
             if not wants_opinion:
                 key = (database_id, subject) if subject else image_id
                 groups[key].append(image_id)
                 if holder is not None:
                     (own if holder == volunteer else taken).add(key)
-            elif holder in (None, volunteer) and author != volunteer:
+            elif holder in (None, volunteer):
                 opinions.append(image_id)
+        histories = labels.histories(store, opinions)
+    opinions = [image_id for image_id in opinions if not has_labelled(volunteer, histories[image_id])]
     free = [key for key in groups if key not in taken]
     random.Random(0).shuffle(free)  # so that no volunteer's habits go with one part of a database
     free.sort(key=lambda key: (key not in own, preferred.isdisjoint(groups[key])))

@@ -32,6 +32,8 @@ def command(
 
     if bool(out) == bool(recall):
         raise click.UsageError("Give either OUT or --recall.")
+    if recall and databases:
+        raise click.UsageError("--recall takes back all of a volunteer's images: leave --database out.")
     with open_project(project) as store, progress_bar() as progress:
         if out:
             name, chosen = volunteer or out.resolve().name, list_databases(store, databases)

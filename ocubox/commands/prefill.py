@@ -9,7 +9,9 @@ from prefill.styles import Style
 @click.command()
 @project_argument
 @database_option
-@click.option("--model", type=click.Path(path_type=Path), help="A run's folder, an ONNX file, or 'bundled'.")
+@click.option(
+    "--model", type=click.Path(path_type=Path), help="A run's folder, an ONNX file, 'daugman' or 'bundled'."
+)
 @click.option("--style", type=click.Choice([style.value for style in Style]), help="Of the iris box.")
 def command(project: Path, databases: tuple[str, ...], model: Path | None, style: str | None) -> None:
     """Propose boxes on every image that waits for a label.

@@ -1,7 +1,7 @@
 import pytest
 
 from dataset import entries
-from dataset.databases import get_database
+from dataset.databases import get_database, update_database
 from dataset.errors import OcuboxError
 from dataset.maintenance import remove_database
 from dataset.releases import compare_releases, create_release, release_contents
@@ -28,6 +28,9 @@ def test_a_release_stays_as_it_was_and_the_differences_are_listed(any_store, tmp
         ("c.png", "added"),
     ]
     assert compare_releases(any_store, "v2") == []
+    renamed = update_database(any_store, get_database(any_store, "eyes"), name="new")
+    assert release_contents(any_store, "v1", ["new"]) == frozen
+    update_database(any_store, renamed, name="eyes")
     remove_database(any_store, get_database(any_store, "eyes"), with_labels=True)
     assert release_contents(any_store, "v1") == frozen
     with pytest.raises(OcuboxError, match="already"):

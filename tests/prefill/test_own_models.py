@@ -159,3 +159,16 @@ def test_what_is_no_model_is_refused(tmp_path, image):
     ]:
         with pytest.raises(OcuboxError, match=cause):
             load_detector(path)
+
+
+def test_a_model_that_fails_on_its_first_image_does_not_become_the_databases(store, image, tmp_path, ocubox):
+    add_folder(store, tmp_path / "eyes")
+    about = {"format": 1, "name": "own", "kind": "boxes", "layers": ["visible-iris"], "size": [160, 160]}
+    ocubox(
+        "prefill", store.folder, "--model", constant(tmp_path / "good.onnx", [[9, 9, 50, 50, 0.9, 0]], about)
+    )
+    ocubox(
+        "prefill", store.folder, "--model", constant(tmp_path / "bad.onnx", [[1, 2, 3]], about), fails=True
+    )
+    assert "a proposal already" in ocubox("prefill", store.folder).stdout
+    assert [mark.region for mark in next(entries.iterate(store)).proposal.marks] == [Region.IRIS]

@@ -11,7 +11,7 @@ from dataset.revisions import State
 from prefill.calibration import calibrate
 from prefill.fill import use_model
 from prefill.margins import fit_margins
-from tests.review.helpers import IRIS, PERIOCULAR, make_database, propose, use_fake_models
+from tests.review.helpers import IRIS, PERIOCULAR, FakeDetector, make_database, propose, use_fake_models
 from tests.support import entry_of, eye, say
 
 IMAGE = Image(1, 1, "a.png", 1000, 1000, "hash", *[None] * 6)
@@ -80,7 +80,7 @@ def test_margins_belong_to_one_model_and_are_refitted_for_the_next(store, taught
     database, images = taught
     propose(store, images[5:], model="other")
     assert offered(entry_of(store, images[5]), database)[0].box == IRIS
-    monkeypatch.setattr("prefill.fill.load_detector", lambda *_: None)
+    monkeypatch.setattr("prefill.fill.load_detector", FakeDetector)
     (store.folder / "other").mkdir()
     (store.folder / "other" / "model.onnx").touch()
     use_model(store, database, store.folder / "other")

@@ -21,7 +21,7 @@ from dataset.team.merging import merge
 from dataset.team.shares import Share
 from prefill.detector import BUNDLED_MODEL
 from prefill.fill import proposer, use_model
-from tests.support import entry_of, eye, say
+from tests.support import entry_of, eye, say, write_image
 
 
 def queue(store, volunteer="lead"):
@@ -205,3 +205,16 @@ def test_merging_the_wrong_way_round_is_refused(any_store, images, handout):
 def test_a_share_does_not_give_a_subject_the_images_that_have_none():
     assert Share([1, 2, 3], [], 1, 0).summary() == "3 images of 1 subject to label"
     assert Share([1, 2, 3], [], 1, 1).summary() == "3 images of 1 subject and of unknown ones to label"
+
+
+def test_a_file_that_has_changed_is_not_handed_out(images, handout, tmp_path):
+    write_image(tmp_path / "eyes" / images[0].path, seed=1)
+    with pytest.raises(OcuboxError, match="it has changed"):
+        handout("Ana", with_images=True)
+
+
+def test_new_instructions_keep_their_examples(any_store, images, ocubox):
+    say(any_store, images[0], eye())
+    ocubox("instructions", any_store.folder, "--example", images[0].path)
+    assert "Example" in ocubox("instructions", any_store.folder, "Mind the brow").stdout
+    assert ocubox("instructions", any_store.folder, "--no-examples").stdout == "Mind the brow\n"

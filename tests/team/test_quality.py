@@ -3,6 +3,7 @@ import json
 import pytest
 
 from dataset import entries, labels
+from dataset.adding import add_folder
 from dataset.boxes import Box, Origin, Region
 from dataset.databases import list_databases
 from dataset.entries import Selection
@@ -11,7 +12,7 @@ from dataset.team.conflicts import list_conflicts
 from dataset.team.merging import merge
 from dataset.team.opinions import ask_for_opinions, compare_opinions
 from dataset.team.volunteers import list_volunteers
-from tests.support import entry_of, eye, say
+from tests.support import entry_of, eye, say, write_image
 
 WIDER = eye(iris=(24, 16, 56, 32))
 
@@ -95,3 +96,39 @@ def test_each_region_counts_for_the_person_who_drew_it(any_store, images):
     say(any_store, images[0], eye(), Verdict.SECOND_OPINION, "Cy", blind=True)
     pairs, _ = compare_opinions(any_store, list_databases(any_store))
     assert [pair[1:3] for pair in pairs] == [(("Ana", "Cy"), Region.PERIOCULAR), (("Ben", "Cy"), Region.IRIS)]
+
+
+def dispute(store, image):
+    versions = {"Ana": eye(), "Ben": WIDER}
+    labels.append(
+        store, [image.revise([], name, Verdict.CONFIRMED, marks) for name, marks in versions.items()]
+    )
+
+
+def test_boxes_from_before_a_file_changed_still_wait_once_they_are_chosen(
+    any_store, images, tmp_path, ocubox
+):
+    for image in images[:3]:
+        dispute(any_store, image)
+        write_image(tmp_path / "eyes" / image.path, seed=image.id)
+    add_folder(any_store, tmp_path / "eyes")
+    ocubox("conflicts", any_store.folder, images[0].path, "--pick", 1)
+    ocubox("conflicts", any_store.folder, images[1].path, "--average")
+    ocubox("history", any_store.folder, images[2].path, "--restore", 1)
+    assert {entry_of(any_store, image).state for image in images[:3]} == {State.CHANGED}
+
+
+def test_a_pick_leaves_a_region_that_was_labelled_since(any_store, images, ocubox):
+    dispute(any_store, images[0])
+    later = say(any_store, images[0], eye(None, (2, 2, 60, 44)), regions=[Region.PERIOCULAR])
+    ocubox("conflicts", any_store.folder, images[0].path, "--pick", 2)
+    assert entry_of(any_store, images[0])[1:3] == (State.LABELLED, (WIDER[0], *later.marks))
+
+
+def test_the_opinion_of_someone_whose_version_was_picked_is_no_second_one(any_store, images, handout, ocubox):
+    dispute(any_store, images[0])
+    ocubox("conflicts", any_store.folder, images[0].path, "--pick", 1, "--author", "Lead")
+    ocubox("ask", any_store.folder, "--percent", 100)
+    assert not any(entry.wants_opinion for entry in queue(handout("Ana"), "Ana"))
+    say(any_store, images[0], eye(), Verdict.SECOND_OPINION, "Ana", blind=True)
+    assert compare_opinions(any_store, list_databases(any_store)) == ([], [])
