@@ -141,7 +141,8 @@ class Walk(QObject):
             if ahead is not None and scope.to_do:
                 granted = leases.take(store, scope.author, [*met[-1:], *ahead])
                 ahead = [image_id for image_id in ahead if image_id in granted]
-            rest = rest_for(store, scope.author, scope.databases) if at_end and not ahead else None
+            over = at_end and set(met).issuperset(ahead or ())
+            rest = rest_for(store, scope.author, scope.databases) if over else None
             asked = list({*before, *near, *(ahead or ())})
             with store.read():
                 found, databases = entries.fetch(store, asked), list_databases(store)
@@ -169,7 +170,8 @@ class Walk(QObject):
         self.changed.emit()
         upcoming = [sheet for sheet in self.near(0, AHEAD) if not sheet.settled]
         self._workspace.prefiller.hurry(sheet.image for sheet in upcoming)
-        if self._again or (self.sheet is None and (self.queue.current or not self.ended)):
+        unanswered = self.queue.current or not self.ended or (self._at_end and not self.rest)
+        if self._again or (self.sheet is None and unanswered):
             self._soon.start()
         if not self._later.isActive():
             self._later.start(_LEASE_PAUSE)

@@ -13,6 +13,7 @@ from annotator.review.sources import Labels
 from dataset import entries, labels
 from dataset.boxes import REGIONS, Origin
 from dataset.databases import list_databases
+from dataset.maintenance import remove_database
 from dataset.project import open_project
 from dataset.records import Proposal
 from dataset.revisions import State, Verdict
@@ -47,6 +48,15 @@ def test_images_that_others_have_are_not_offered_as_skipped(qtbot, app, store, i
     app.reload()
     qtbot.waitUntil(lambda: app.tab.ending.heading.text() == "The rest are with others")
     assert app.tab.ending.buttons[0].text() == "Look through all images"
+
+
+def test_the_end_is_shown_when_the_last_images_are_taken_away(qtbot, app, store, tmp_path):
+    say(store, add_images(store, tmp_path / "other", ["e.png"])["e.png"], eye())
+    remove_database(store, list_databases(store)[0])
+    app.tab.walk.sort()
+    qtbot.waitUntil(
+        lambda: app.tab.ending.isVisible() and app.tab.ending.heading.text() == "Nothing is left to do"
+    )
 
 
 def test_the_end_of_the_work_leads_to_the_conflicts(qtbot, app, store, images):
