@@ -27,6 +27,9 @@ FORMAT = 1
 RUN_FILE = "run.json"
 """A folder that has it is a run."""
 REHEARSAL = "rehearsal-"
+_BUFFER = 2**20
+"""Bytes. Each read or write lets go of Python's lock and takes it straight back. If that happens more often than the
+switch interval, a waiting thread, such as the window's, never gets to ask for its turn."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ class Run:
         return list(self.read_samples())
 
     def read_samples(self) -> Iterator[Sample]:
-        with (self.folder / "manifest.jsonl").open("rb") as manifest:
+        with (self.folder / "manifest.jsonl").open("rb", _BUFFER) as manifest:
             yield from (_sample_from_json(json.loads(line)) for line in heeded(manifest))
 
     @property
@@ -235,7 +238,7 @@ def _write_settings(folder: Path, created: float, settings: Settings) -> None:
 
 
 def _write_samples(folder: Path, samples: Iterable[Sample]) -> None:
-    with replacing(folder / "manifest.jsonl") as aside, aside.open("w", encoding="utf-8") as manifest:
+    with replacing(folder / "manifest.jsonl") as aside, aside.open("w", _BUFFER, "utf-8") as manifest:
         manifest.writelines(json.dumps(_sample_to_json(sample)) + "\n" for sample in heeded(samples))
 
 
