@@ -1,5 +1,6 @@
 """Turning the pages: the next is made while a person looks at this one, and earlier ones come back on an undo."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -27,6 +28,7 @@ from prefill.calibration import freshen
 
 _MOST_PAST = 200
 _RENEW_MILLISECONDS, _RETRY_MILLISECONDS = 60_000, 2000
+_PAINT_SECONDS = 0.08  # a new page is painted first, and caught up well before Enter counts
 
 
 class Pager(QObject):
@@ -218,6 +220,7 @@ class Pager(QObject):
         ids = page.image_ids
 
         def read() -> tuple[bool, Mapping[int, Sequence[Revision]]]:
+            time.sleep(_PAINT_SECONDS)
             with workspace.store.read():
                 images = fetch_images(workspace.store, ids)
                 homes = {database.id: database for database in list_databases(workspace.store)}
