@@ -32,11 +32,8 @@ MAX_DEPTH = 256
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
-_ONE_BASED_WRITERS = (
-    "Ocubox",
-    "PASCAL VOC",
-    "roboflow",
-)  # supervision signs as roboflow.ai, but has no <path>
+_ONE_BASED_WRITERS = ("Ocubox", "PASCAL VOC", "roboflow")
+"""supervision signs as Roboflow does, but writes no <path>."""
 
 
 def write(items: Iterable[Item]) -> Files:
